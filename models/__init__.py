@@ -1,0 +1,1 @@
+"""The detector: events, graph state, features, learners and the sweep."""

@@ -1,0 +1,1 @@
+"""Dumps in, evaluation out: readers, simulator, runner, metrics and report."""

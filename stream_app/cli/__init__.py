@@ -1,0 +1,22 @@
+"""The `shillwatch` command. Command modules import their libraries only when they run."""
+
+import sys
+
+import typer
+
+from models.errors import UserError
+
+app = typer.Typer(
+    help="Find the fake reviews that a site's own filter misses.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,  # its tracebacks show variables, which may hold passwords
+)
+
+
+def main() -> None:
+    try:
+        app()
+    except UserError as error:
+        sys.exit(f"shillwatch: {error}")
