@@ -1,0 +1,1 @@
+"""The metrics, summary and HTML page of a replay."""

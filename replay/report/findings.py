@@ -1,0 +1,40 @@
+"""What a replay found: all that its metrics and report are made from."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+if TYPE_CHECKING:
+    from models.messages import Alert
+
+
+@dataclass(frozen=True)
+class Findings:
+    """The outcome of one replay.
+
+    `reviews` has one row a review, in arrival order:
+
+    - review_id, user_id, ip, product_id, rating, text, time (Unix seconds)
+    - arrival_score; score (after the last sweep, 1 or 0 if labelled); model_score (the same,
+      but ignoring the review's own label)
+    - flagged, alerted, reported (a fake label reached the detector), cleared, first_time (the
+      account's first review)
+    - reasons (may be empty unless flagged), campaign (an id or null)
+
+    `truth` has review_id, fake and reported, from a dump's label column or a truth file.
+    """
+
+    reviews: pl.DataFrame
+    truth: pl.DataFrame | None = None
+    alerts: list[Alert] = field(default_factory=list)  # open, on users, IPs and campaigns
+    calibrated: bool = False
+    report_rate: float | None = None
+    threshold: float = 0.5
+    sweeps: int = 0
+    rejected: int = 0
+    timed: bool = True  # False when the input had no times, so that only the order is real
+    notes: list[str] = field(default_factory=list)  # the reader's summary of the input
+    source: str = ""  # file names
