@@ -1,0 +1,1 @@
+COUNTERS = ("reviews", "reported", "cleared", "suspect", "sound", "newcomers", "rated", "stars", "hours", "wording", "length")

@@ -1,0 +1,93 @@
+"""Ids become keys: 64-bit hashes, so that no feature can depend on how an id is spelled."""
+
+import ipaddress
+from itertools import repeat
+from typing import Literal
+
+import numpy as np
+import polars as pl
+from xxhash import xxh3_64_intdigest
+
+from models.records import Array, Keys
+
+Entity = Literal["review", "user", "ip", "subnet", "product"]
+_SEEDS: dict[Entity, int] = {"review": 1, "user": 2, "ip": 3, "subnet": 4, "product": 5}
+
+# What exports write where they have no value. Such reviews must not share a node.
+_PLACEHOLDERS = [
+    *("", "-", "--", "?", "n/a", "na", "nan", "null", "nil", "none", "undefined", "unknown"),
+    *("anonymous", "[deleted]", "\\n", "匿名", "匿名用户", "未知"),
+]
+_NO_ADDRESS = ["0.0.0.0", "::/64", "127.0.0.1"]
+_OCTET = r"(?:0|[1-9]\d{0,2})"
+_IPV4 = rf"^{_OCTET}\.{_OCTET}\.{_OCTET}\.{_OCTET}$"
+
+
+def hash_texts(texts: list[str], seed: int) -> Keys:
+    hashes = map(xxh3_64_intdigest, map(str.encode, texts), repeat(seed))
+    return np.fromiter(hashes, np.uint64, len(texts))
+
+
+def mix(keys: Keys, other: Array | int) -> Keys:
+    """Derive well-spread keys from keys and other integers (the SplitMix64 finaliser)."""
+    mixed = keys * np.uint64(0x9E3779B97F4A7C15) + np.asarray(other).astype(np.uint64)
+    mixed ^= mixed >> np.uint64(30)
+    mixed *= np.uint64(0xBF58476D1CE4E5B9)
+    mixed ^= mixed >> np.uint64(27)
+    mixed *= np.uint64(0x94D049BB133111EB)
+    return mixed ^ (mixed >> np.uint64(31))
+
+
+def entity_keys(entity: Entity, ids: pl.Series) -> Keys:
+    """The key of each id; 0 where it is absent."""
+    return _keys(entity, canonical_ids(entity, ids))
+
+
+def entity_key(entity: Entity, id_: str) -> int:
+    return int(entity_keys(entity, pl.Series([id_], dtype=pl.String))[0])
+
+
+def address_keys(ips: pl.Series) -> tuple[Keys, Keys]:
+    """The keys of each IP and of its subnet: a /24, or for IPv6 a /48."""
+    names = canonical_ids("ip", ips)
+    subnets = names.str.extract(r"^(\d+\.\d+\.\d+\.|(?:[0-9a-f]{1,4}:){3})(?:\d+|.*/64)$")
+    return _keys("ip", names), _keys("subnet", subnets)
+
+
+def canonical_ids(entity: Entity, ids: pl.Series) -> pl.Series:
+    """One spelling for each entity, and null for placeholders.
+
+    >>> spellings = ["::ffff:203.0.113.7", "2001:DB8:0:1::9", "IP1", "0.0.0.0", " Unknown"]
+    >>> canonical_ids("ip", pl.Series(spellings)).to_list()
+    ['203.0.113.7', '2001:db8:0:1::/64', 'IP1', None, None]
+    """
+    if entity == "review" or ids.null_count() == len(ids):
+        return ids
+    names = ids.str.strip_chars()
+    absent = names.str.to_lowercase().is_in(_PLACEHOLDERS)
+    if entity == "ip":
+        unusual = (names.str.contains("[.:]") & ~names.str.contains(_IPV4)).arg_true()
+        if len(unusual):
+            names = names.scatter(unusual, [_address(name) for name in names[unusual]])
+        absent |= names.is_in(_NO_ADDRESS)
+    return names.scatter(absent.arg_true(), None)
+
+
+def _address(name: str) -> str:
+    host = name[1:].partition("]")[0] if name.startswith("[") else name
+    if host.count(":") == 1:  # with a port
+        host = host.partition(":")[0]
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return name
+    if isinstance(address, ipaddress.IPv4Address):
+        return str(address)
+    network = ipaddress.IPv6Address(int(address) >> 64 << 64)
+    return str(address.ipv4_mapped or f"{network}/64")
+
+
+def _keys(entity: Entity, names: pl.Series) -> Keys:
+    keys = np.zeros(len(names), np.uint64)
+    keys[names.is_not_null().to_numpy()] = hash_texts(names.drop_nulls().to_list(), _SEEDS[entity])
+    return keys
