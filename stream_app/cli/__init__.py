@@ -5,6 +5,7 @@ import sys
 import typer
 
 from models.errors import UserError
+from stream_app.cli.simulate import simulate
 
 app = typer.Typer(
     help="Find the fake reviews that a site's own filter misses.",
@@ -13,6 +14,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,  # its tracebacks show variables, which may hold passwords
 )
+app.command()(simulate)
 
 
 def main() -> None:

@@ -1,0 +1,93 @@
+"""A whole simulated stream: the events that a site would see, and the truth that it would not."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import numpy as np
+import polars as pl
+
+from models.frames import EVENT_SCHEMA
+from replay.simulator.campaigns import KINDS, fake_reviews
+from replay.simulator.honest import OPENING_SHARE, everyday_reviews, openings
+from replay.simulator.names import opaque_ids, written_addresses
+from replay.simulator.options import SimulationOptions
+from replay.simulator.text import review_texts
+from replay.simulator.world import DAY, Columns, World, stacked
+
+START = datetime(2025, 1, 1, tzinfo=UTC).timestamp()
+SHORTEST_DELAY = 60
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """`events` is in EVENT_SCHEMA and in time order.
+
+    `truth` has a row for each review, in the same order: review_id, the booleans fake and
+    reported, and campaign and campaign_kind, which are null outside campaigns.
+    """
+
+    events: pl.DataFrame
+    truth: pl.DataFrame
+
+
+def simulate(options: SimulationOptions) -> Simulation:
+    """The same options give the same stream, and `text` changes nothing but the texts.
+
+    >>> simulate(SimulationOptions(reviews=500, fake_share=0.1)).truth["fake"].sum()
+    50
+    """
+    rng, text_rng = np.random.default_rng(options.seed).spawn(2)
+    numbers = _reviews(World(rng, options.reviews, options.days), options)
+    reviews = pl.DataFrame(
+        {
+            "time": START + numbers["time"],
+            "review_id": opaque_ids(rng, "r", np.arange(options.reviews)),
+            "user_id": opaque_ids(rng, "u", numbers["user"]),
+            "ip": written_addresses(rng, numbers["address"]),
+            "product_id": opaque_ids(rng, "p", numbers["product"]),
+            "rating": numbers["rating"],
+            "text": review_texts(text_rng, options.text, numbers),
+        }
+    )
+    fake = numbers["fake"] == 1
+    delay = rng.uniform(SHORTEST_DELAY, options.max_delay_days * DAY, len(fake)).round()
+    in_time = numbers["time"] + delay <= numbers["time"][-1]
+    reported = fake & in_time & (rng.random(len(fake)) < options.reported)
+    reports = reviews.select("review_id", time=pl.col("time") + delay).filter(reported)
+    truth = reviews.select("review_id", fake=fake, reported=reported, **_campaign_columns(numbers))
+    return Simulation(_events(reviews, reports), truth)
+
+
+def _reviews(world: World, options: SimulationOptions) -> Columns:
+    fakes = int(options.reviews * options.fake_share + 1e-6)
+    at_openings = int((options.reviews - fakes) * OPENING_SHARE)
+    everyday = everyday_reviews(world, options.reviews - fakes - at_openings)
+    parts = [everyday, *openings(world, everyday, at_openings)]
+    reviews = stacked(parts + fake_reviews(world, everyday, fakes))
+    reviews["fake"] = np.arange(options.reviews) >= options.reviews - fakes
+    for name in ("campaign", "kind", "template"):
+        reviews.setdefault(name, np.full(options.reviews, -1))
+    # Ties are shuffled, or the fakes would always come last within a second.
+    order = np.argsort(reviews["time"] + world.rng.random(options.reviews))
+    return {name: column[order] for name, column in reviews.items()}
+
+
+def _campaign_columns(numbers: Columns) -> dict[str, pl.Series]:
+    ids = [None, *(f"c{number + 1}" for number in range(numbers["campaign"].max() + 1))]
+    kinds = [None, *(kind.name for kind in KINDS)]
+    return {
+        "campaign": pl.Series(ids, dtype=pl.String).gather(numbers["campaign"] + 1),
+        "campaign_kind": pl.Series(kinds).gather(numbers["kind"] + 1),
+    }
+
+
+def _events(reviews: pl.DataFrame, reports: pl.DataFrame) -> pl.DataFrame:
+    kind = EVENT_SCHEMA["type"]
+    parts = [
+        pl.DataFrame(schema=EVENT_SCHEMA),
+        reviews.with_columns(type=pl.lit("review", kind)),
+        reports.with_columns(
+            type=pl.lit("label", kind), label=pl.lit("fake"), source=pl.lit("filter"), audit=False
+        ),
+    ]
+    return pl.concat(parts, how="diagonal").sort("time", maintain_order=True)
