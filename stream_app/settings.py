@@ -1,0 +1,148 @@
+"""The live service's settings: options first, then SHILLWATCH_* variables, then `.env`."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import Field, FilePath, SecretStr, ValidationError, field_validator, model_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from models.errors import UserError
+
+_PREFIX = "SHILLWATCH_"
+_HOST_AND_PORT = re.compile(r"(?:[\w.-]+|\[[0-9a-fA-F:.]+\]):(\d{1,5})", re.ASCII)
+
+
+class Settings(BaseSettings):
+    """Whatever may hold a password is a SecretStr, which prints as stars."""
+
+    model_config = SettingsConfigDict(
+        env_prefix=_PREFIX,
+        env_file=".env",
+        env_file_encoding="utf-8",
+        env_ignore_empty=True,
+        extra="ignore",
+        frozen=True,
+        hide_input_in_errors=True,
+    )
+
+    kafka: str = "127.0.0.1:9092"
+    redis: SecretStr = SecretStr("redis://127.0.0.1:6379/0")
+    namespace: str = "shillwatch"
+    token: SecretStr | None = None
+    webhook_secret: SecretStr | None = None
+
+    kafka_tls: bool = False
+    kafka_ca_file: FilePath | None = None
+    kafka_cert_file: FilePath | None = None
+    kafka_key_file: FilePath | None = None
+    kafka_key_password: SecretStr | None = None
+    kafka_sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
+    kafka_username: str | None = None
+    kafka_password: SecretStr | None = None
+
+    # These shape a topic when it is created, and never change one that exists.
+    topic_partitions: Annotated[int, Field(ge=1, le=1000)] = 6
+    topic_replicas: Annotated[int, Field(ge=1)] | None = None  # one a broker, up to three
+    topic_retention_days: Annotated[int, Field(ge=1, le=36_500)] = 30
+
+    @property
+    def events_topic(self) -> str:
+        return f"{self.namespace}.events"
+
+    @property
+    def scores_topic(self) -> str:
+        return f"{self.namespace}.scores"
+
+    @property
+    def alerts_topic(self) -> str:
+        return f"{self.namespace}.alerts"
+
+    @property
+    def dead_letters_topic(self) -> str:
+        return f"{self.namespace}.dead-letters"
+
+    @property
+    def worker_group(self) -> str:
+        return f"{self.namespace}.workers"
+
+    @property
+    def kafka_servers(self) -> list[str]:
+        return self.kafka.split(",")
+
+    @property
+    def redis_url(self) -> str:
+        """For the client alone. Messages use `redis_address`."""
+        return self.redis.get_secret_value()
+
+    @property
+    def redis_address(self) -> str:
+        """The URL without its user, password and query."""
+        url = urlsplit(self.redis_url)
+        return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
+
+    @field_validator("kafka")
+    @classmethod
+    def _check_kafka(cls, value: str) -> str:
+        servers = [server.strip() for server in value.split(",")]
+        for server in servers:
+            match = _HOST_AND_PORT.fullmatch(server)
+            if not match or not 0 < int(match[1]) < 2**16:
+                raise ValueError("must be host:port[,host:port]")
+        return ",".join(servers)
+
+    @field_validator("redis")
+    @classmethod
+    def _check_redis(cls, value: SecretStr) -> SecretStr:
+        if not _is_redis_url(value.get_secret_value()):
+            raise ValueError(
+                "must be redis://[user:password@]host[:port][/database], rediss://... or "
+                "unix:///path, with any special character of the password percent-encoded"
+            )
+        return value
+
+    @field_validator("namespace")
+    @classmethod
+    def _check_namespace(cls, value: str) -> str:
+        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}", value):
+            raise ValueError("must be a letter or digit, then up to 99 of those, '.', '_' or '-'")
+        return value
+
+    @model_validator(mode="after")
+    def _check_kafka_credentials(self) -> Self:
+        if (self.kafka_username is None) != (self.kafka_password is None):
+            raise ValueError(f"{_PREFIX}KAFKA_USERNAME and {_PREFIX}KAFKA_PASSWORD go together")
+        if self.kafka_key_file and not self.kafka_cert_file:
+            raise ValueError(f"{_PREFIX}KAFKA_KEY_FILE needs {_PREFIX}KAFKA_CERT_FILE")
+        if (self.kafka_ca_file or self.kafka_cert_file) and not self.kafka_tls:
+            raise ValueError(f"Kafka certificates are set, so set {_PREFIX}KAFKA_TLS=true too")
+        return self
+
+
+def _is_redis_url(text: str) -> bool:
+    try:
+        url = urlsplit(text)
+        # An unescaped "/", "?" or "#" in a password would move part of it into the address.
+        if url.port == 0 or url.fragment or "@" in url.path + url.query:
+            return False
+    except ValueError:  # its message would quote the URL
+        return False
+    if url.scheme == "unix":
+        return bool(url.path)
+    is_tcp = url.scheme in ("redis", "rediss") and bool(url.hostname)
+    return is_tcp and bool(re.fullmatch(r"(/\d*)?", url.path))
+
+
+def load_settings(**options: Any) -> Settings:
+    """The settings, with a command's options on top. An option that is None was not given."""
+    try:
+        return Settings(**{name: value for name, value in options.items() if value is not None})
+    except ValidationError as error:
+        problems = [
+            (f"{_PREFIX}{str(problem['loc'][0]).upper()}: " if problem["loc"] else "")
+            + problem["msg"].removeprefix("Value error, ")
+            for problem in error.errors()
+        ]
+        raise UserError("; ".join(problems)) from None
+    except (OSError, UnicodeDecodeError):
+        raise UserError("The .env file in this folder cannot be read as UTF-8 text") from None
