@@ -14,6 +14,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,  # its tracebacks show variables, which may hold passwords
 )
+app.callback()(lambda: None)  # a group of commands, however few
 app.command()(simulate)
 
 
