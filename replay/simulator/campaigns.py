@@ -56,7 +56,7 @@ def _campaign(world: World, everyday: Columns, kind: Kind, size: int) -> Columns
     rng = world.rng
     careful = rng.random() < CAREFUL_SHARE
     paid = size - int(size * rng.uniform(*((0.15, 0.3) if careful else (0, 0.12))))
-    targets = min(rng.integers(*kind.targets, endpoint=True), max(1, paid // 3))
+    targets = min(int(rng.integers(*kind.targets, endpoint=True)), max(1, paid // 3))
     # The same accounts go from target to target, or each writes little and is thrown away.
     reuse = targets if kind.aged == 1 else rng.uniform(1, targets)
     crew = int(np.ceil(paid / reuse))
@@ -103,7 +103,7 @@ def _addresses(
 ) -> np.ndarray:
     rng = world.rng
     if rng.random() < kind.few_ips:
-        shared = rng.choice(world.home_addresses(rng.integers(1, 5)), len(homes))[member]
+        shared = rng.choice(world.home_addresses(int(rng.integers(1, 5))), len(homes))[member]
     elif rng.random() < kind.proxies:
         subnets = rng.integers(0, SUBNETS, rng.integers(1, 4))
         shared = world.addresses_in(rng.choice(subnets, len(member)))

@@ -7,6 +7,7 @@ seed, except for the few words that each one changes.
 import numpy as np
 import polars as pl
 
+from models.identity import mix
 from replay.simulator.phrasebook import MOODS, Phrasebook, phrasebook
 from replay.simulator.world import Columns
 
@@ -85,8 +86,5 @@ def _positions(lengths: np.ndarray) -> np.ndarray:
 
 
 def _chance(keys: np.ndarray, purpose: int) -> np.ndarray:
-    """A uniform number in [0, 1) for each key, by the mixing steps of SplitMix64."""
-    bits = (keys.astype(np.uint64) * 8 + purpose) * np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ (bits >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> 27)) * np.uint64(0x94D049BB133111EB)
-    return (bits >> 11) / 2**53
+    """A uniform number in [0, 1) for each key, unrelated to that for another purpose."""
+    return (mix(keys.astype(np.uint64), purpose) >> 11) / 2**53

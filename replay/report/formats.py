@@ -1,0 +1,40 @@
+"""Numbers and times as people read them. An undefined figure is a dash."""
+
+from datetime import UTC, datetime
+
+MISSING = "–"
+
+
+def decimal(value: float | None, places: int = 2) -> str:
+    return MISSING if value is None else f"{value:.{places}f}"
+
+
+def percent(share: float | None) -> str:
+    """Rounding never turns a few into none, nor most into all.
+
+    >>> [percent(share) for share in (0, 0.0001, 0.034, 0.5, 0.999, 1, None)]
+    ['0%', '<0.1%', '3.4%', '50%', '>99%', '100%', '–']
+    """
+    if share is None:
+        return MISSING
+    if 0 < share < 0.001:
+        return "<0.1%"
+    if 0.99 < share < 1:
+        return ">99%"
+    return f"{share:.1%}" if 0 < share < 0.0995 else f"{share:.0%}"
+
+
+def counted(count: int, noun: str) -> str:
+    """
+    >>> counted(1, "review"), counted(1200, "IP")
+    ('1 review', '1,200 IPs')
+    """
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def date(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).date().isoformat()
+
+
+def shortened(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
