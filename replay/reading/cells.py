@@ -1,0 +1,37 @@
+"""What holds for the cells of any column."""
+
+from collections.abc import Callable
+
+import polars as pl
+
+# How databases, data frames and people write that there is no value.
+NO_VALUE = ["", "null", "none", "nan", "nat", "na", "n/a", "#n/a", "<na>", "\\n", "nil", "无"]
+
+
+def trimmed(cells: pl.Expr) -> pl.Expr:
+    """Cells without surrounding space, and null where nothing else is left."""
+    bare = cells.str.strip_chars()
+    return pl.when(bare != "").then(bare)
+
+
+def folded(cells: pl.Series) -> pl.Series:
+    """Cells in lower case and ordinary forms, and null where they spell out "no value".
+
+    >>> folded(pl.Series(["４．５", "N/A"])).to_list()
+    ['4.5', None]
+    """
+    plain = cells.str.normalize("NFKC").str.to_lowercase().str.strip_chars()
+    return plain.set(plain.is_in(NO_VALUE).fill_null(False), None)
+
+
+def by_distinct(cells: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Convert each different value once. Ratings, labels and dates have few."""
+    distinct = cells.drop_nulls().unique()
+    converted = convert(distinct)
+    if distinct.is_empty():
+        return pl.Series(cells.name, [None] * cells.len(), converted.dtype)
+    return cells.replace_strict(distinct, converted, default=None, return_dtype=converted.dtype)
+
+
+def is_absent(cells: pl.Series) -> pl.Series:
+    return by_distinct(cells, lambda values: folded(values).replace("-", None)).is_null()

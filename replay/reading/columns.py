@@ -1,0 +1,107 @@
+"""Deciding which column of a table is which field."""
+
+from collections import defaultdict
+
+import polars as pl
+
+from models.errors import UserError
+from replay.reading.column_names import plain_name, ranked_field
+from replay.reading.options import NO_COLUMN, ReadOptions
+from replay.reading.result import quoted
+from replay.reading.table import Table
+
+CLOCK = "clock"  # the time of day, where it has a column beside the date's
+_SAMPLE_ROWS = 200
+_TIME_OF_DAY = (
+    r"(?i)^(?:1899-12-3[01] )?\d{1,2}:\d\d(:\d\d(\.\d+)?)?"
+    r"\s*([ap]\.?m\.?)?\s*(z|utc|[-+][\d:]+)?$"
+)
+
+
+def match_columns(table: Table, options: ReadOptions) -> dict[str, int]:
+    """The column of each field."""
+    asked = _asked_columns(table, options)
+    settled = {*asked, *(name for name, to in options.columns.items() if to == NO_COLUMN)}
+    candidates: dict[str, list[tuple[int, int]]] = defaultdict(list)
+    for column, header in enumerate(table.headers or []):
+        ranked = ranked_field(header)
+        if ranked and column not in asked.values() and _sample(table, column).len():
+            is_clock = ranked[0] == "time" and _mostly(table, column, _TIME_OF_DAY)
+            candidates[CLOCK if is_clock else ranked[0]].append((ranked[1], column))
+    chosen = asked | {
+        field: _surest(table, field, ranked)
+        for field, ranked in candidates.items()
+        if field not in settled
+    }
+    if "time" not in chosen or _mostly(table, chosen["time"], r":\d\d|^\d{9}"):
+        chosen.pop(CLOCK, None)
+    _ask_about_double_meanings(table, chosen, settled)
+    return dict(sorted(chosen.items(), key=lambda item: item[1]))
+
+
+def _asked_columns(table: Table, options: ReadOptions) -> dict[str, int]:
+    """An option that fits no column here is meant for another file."""
+    wanted = {field: name for field, name in options.columns.items() if name != NO_COLUMN}
+    found = {field: find_column(table, name) for field, name in wanted.items()}
+    return {field: column for field, column in found.items() if column is not None}
+
+
+def find_column(table: Table, wanted: str) -> int | None:
+    headers = table.headers or []
+    if wanted.isdecimal() and 1 <= int(wanted) <= table.cells.width:
+        return int(wanted) - 1
+    if wanted in headers:
+        return headers.index(wanted)
+    plain = [plain_name(header) for header in headers]
+    return plain.index(plain_name(wanted)) if plain_name(wanted) in filter(None, plain) else None
+
+
+def describe(table: Table) -> str:
+    """The header, or else the first row, with the numbers that `--column` takes."""
+    cells = table.headers or next(filter(any, table.cells.iter_rows()), ())
+    shown = ", ".join(f"{n}: {quoted(cell or '', 30)}" for n, cell in enumerate(cells[:30], 1))
+    return f"The {'columns are' if table.headers else 'first row is'} {shown}"
+
+
+def _surest(table: Table, field: str, ranked: list[tuple[int, int]]) -> int:
+    first, *rivals = [column for rank, column in ranked if rank == min(ranked)[0]]
+    for rival in rivals:
+        one, other = table.cells.to_series(first), table.cells.to_series(rival)
+        if not one.equals(other):
+            raise UserError(
+                f"both {quoted(table.title(first))} and {quoted(table.title(rival))} could be "
+                f"`{field}`; choose with --column {field}={first + 1} "
+                f"or --column {field}={rival + 1}"
+            )
+    return first
+
+
+def _ask_about_double_meanings(table: Table, chosen: dict[str, int], settled: set[str]) -> None:
+    if "text" in chosen and "text" not in settled and _mostly(table, chosen["text"], r"^[\d.,]+$"):
+        other = "review_id" if "rating" in chosen else "rating"
+        raise _either(table, chosen["text"], "text", other)
+    if not {"user_id"} & {*chosen, *settled}:
+        for column, header in enumerate(table.headers or []):
+            if plain_name(header) in ("name", "名称", "名字") and column not in chosen.values():
+                raise _either(table, column, "user_id", "product_id")
+
+
+def _either(table: Table, column: int, field: str, other: str) -> UserError:
+    return UserError(
+        f"{quoted(table.title(column))} could be `{field}` or `{other}`; say "
+        f"--column {field}={column + 1}, --column {other}={column + 1} or --column {field}=none"
+    )
+
+
+def _sample(table: Table, column: int) -> pl.Series:
+    cells = table.cells.to_series(column)
+    for part in (cells.head(_SAMPLE_ROWS), cells):
+        values = part.drop_nulls().str.strip_chars()
+        if (values := values.filter(values != "")).len():
+            break
+    return values.head(_SAMPLE_ROWS)
+
+
+def _mostly(table: Table, column: int, pattern: str) -> bool:
+    values = _sample(table, column)
+    return values.str.contains(pattern).sum() > 0.9 * values.len()

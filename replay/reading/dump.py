@@ -1,0 +1,136 @@
+"""A table's rows as reviews, or as reports on reviews."""
+
+import polars as pl
+
+from models.events import MAX_ID_LENGTH, MAX_TEXT_LENGTH
+from replay.reading.cells import is_absent, trimmed
+from replay.reading.columns import CLOCK
+from replay.reading.identities import ID_FIELDS, content_ids, read_ids
+from replay.reading.labels import read_labels
+from replay.reading.options import ReadOptions
+from replay.reading.ratings import read_ratings
+from replay.reading.result import Account, ColumnUse, counted, quoted
+from replay.reading.table import Table
+from replay.reading.times import read_times
+
+# `fake` is null in a file without labels, and `time` in one without times.
+ROW_SCHEMA = pl.Schema(
+    dict.fromkeys(("review_id", "user_id", "ip", "product_id", "text"), pl.String())
+    | dict.fromkeys(("rating", "time", "label_time"), pl.Float64())
+    | {"fake": pl.Boolean()}
+)
+CONTENT = ("user_id", "ip", "product_id", "rating", "time", "text")
+_LONGEST = dict.fromkeys(ID_FIELDS, MAX_ID_LENGTH) | {"text": MAX_TEXT_LENGTH}
+_NOT_A_TIME = "is no date from 1970 to 2200 in a known form and zone"
+_UNREADABLE = {
+    "time": _NOT_A_TIME,
+    "label_time": _NOT_A_TIME,
+    "rating": "is no number on the scale (see --rating-scale)",
+}
+
+
+class DumpReader:
+    """Converts one table column by column, and keeps the first fault of each row."""
+
+    def __init__(
+        self, table: Table, columns: dict[str, int], options: ReadOptions, account: Account
+    ) -> None:
+        self._table, self._columns, self._options, self._account = table, columns, options, account
+        self._faults: dict[int, str] = {}
+        self._cells = self._filled_rows()
+
+    def reviews(self) -> pl.DataFrame:
+        self._refuse_fragments()
+        rows = self._converted()
+        if rows["time"].count():
+            self._fault(rows["time"].is_null(), "the time is missing")
+        return self._usable(self._with_ids(rows))
+
+    def reports(self) -> pl.DataFrame:
+        rows = self._converted()
+        self._fault(rows["review_id"].is_null(), "the report names no review")
+        return self._usable(rows).filter(pl.col("fake").fill_null(True))
+
+    def _filled_rows(self) -> pl.DataFrame:
+        """The cells of each field, without empty rows and repeats of the header."""
+        cells = {field: pl.nth(column) for field, column in self._columns.items()}
+        named = self._table.cells.lazy().select(**{f: trimmed(cell) for f, cell in cells.items()})
+        skipped = pl.all_horizontal(pl.col(*cells).is_null())
+        if (headers := self._table.headers) and len(cells) > 1:
+            same = [pl.col(f).eq_missing(headers[c].strip()) for f, c in self._columns.items()]
+            skipped |= pl.all_horizontal(same[1:])  # the first may carry a byte-order mark
+        rows = named.with_row_index("row").filter(~skipped).collect()
+        if CLOCK in cells:
+            day = pl.col("time").str.strip_suffix(" 00:00:00")
+            clock = pl.col(CLOCK).str.replace(r"^1899-12-3[01] ", "").fill_null("")
+            rows = rows.with_columns(time=day + " " + clock)
+        return rows
+
+    def _converted(self) -> pl.DataFrame:
+        converted = {field: self._convert(field) for field in self._columns if field != CLOCK}
+        rows = self._cells.select("row", **converted).rename({"label": "fake"}, strict=False)
+        if "label_time" in converted and "label" not in converted:
+            rows = rows.with_columns(fake=pl.col("label_time").is_not_null())
+        absent = {name: pl.lit(None, kind) for name, kind in ROW_SCHEMA.items() if name not in rows}
+        return rows.with_columns(**absent).with_columns(pl.col("rating").replace(0, None))
+
+    def _convert(self, field: str) -> pl.Series:
+        cells = self._cells[field]
+        if field == "label":
+            header = self._table.title(self._columns[field])
+            return read_labels(cells, header, self._options, self._account)
+        if field in _LONGEST:
+            if (cells.str.len_bytes() > _LONGEST[field]).any():
+                cause = f"`{field}` is longer than {_LONGEST[field]:,} characters"
+                self._fault(cells.str.len_chars() > _LONGEST[field], cause)
+            return cells if field == "text" else read_ids(cells, field, self._account)
+        read = read_ratings if field == "rating" else read_times
+        values = read(cells, self._options, self._account)
+        if values.null_count() > cells.null_count():
+            failed = self._cells.filter(values.is_null())
+            for row, cell in failed.filter(~is_absent(failed[field])).select("row", field).rows():
+                self._faults.setdefault(row, f"`{field}` {_UNREADABLE[field]}: {quoted(cell)}")
+        return values
+
+    def _fault(self, faulty: pl.Series, cause: str) -> None:
+        for row in self._cells["row"].filter(faulty):
+            self._faults.setdefault(row, cause)
+
+    def _refuse_fragments(self) -> None:
+        """A footer, a remark or the rest of a broken line would pass for a review with an id."""
+        first, *others = self._columns
+        if len(others) > 1 and first != "text":
+            alone = self._cells.select(pl.all_horizontal(pl.col(others).is_null())).to_series()
+            self._fault(alone, "the row has nothing but its first cell")
+
+    def _with_ids(self, rows: pl.DataFrame) -> pl.DataFrame:
+        nameless = rows["review_id"].is_null()
+        if not nameless.any():
+            return rows
+        self._account.note(f"{counted(int(nameless.sum()), 'row')} got an id from their content")
+        content = rows.select(CONTENT)
+        if "user_id" in self._columns:  # even a masked name tells two reviews apart
+            content = content.with_columns(pl.col("user_id").fill_null(self._cells["user_id"]))
+        if not {"user_id", "time"} <= self._columns.keys():  # then any other cell has to
+            others = self._table.cells.drop(pl.nth(list(self._columns.values())))
+            if others.width:
+                content = content.hstack(others[rows["row"]].select(trimmed(pl.all())))
+        derived = content_ids(content.filter(nameless), content.columns)
+        return rows.with_columns(rows["review_id"].clone().scatter(nameless.arg_true(), derived))
+
+    def _usable(self, rows: pl.DataFrame) -> pl.DataFrame:
+        if self._faults:
+            faulty = sorted(self._faults)
+            rows = rows.filter(~pl.col("row").is_in(faulty))
+            lines = self._table.lines().gather(faulty)
+            for row, line, content in zip(faulty, lines, self._table.contents(faulty), strict=True):
+                self._account.reject(line, self._faults[row], content)
+                if not rows.height or len(faulty) > rows.height:
+                    self._account.stop_early_if_hopeless(0)
+        self._account.stop_if_mostly_unusable(rows.height)
+        for field, column in self._columns.items():
+            use = ColumnUse(
+                self._account.file, self._table.title(column), "time" if field == CLOCK else field
+            )
+            self._account.columns.append(use)
+        return rows.select(ROW_SCHEMA.names())

@@ -1,0 +1,37 @@
+"""Telling formats apart. Content decides, because names mislead and standard input has none."""
+
+import polars as pl
+
+from models.errors import UserError
+from replay.reading.delimited import read_delimited
+from replay.reading.event_log import holds_events, line_batches, opening_lines, read_event_log
+from replay.reading.excel import WORKBOOK_MAGIC, read_workbook
+from replay.reading.json_records import is_json, read_records, split_records
+from replay.reading.options import ReadOptions
+from replay.reading.parquet import PARQUET_MAGIC, read_parquet
+from replay.reading.result import Account
+from replay.reading.source import Source, as_utf8
+from replay.reading.table import Table
+
+
+def read_file(path: str, options: ReadOptions, account: Account) -> Table | pl.DataFrame:
+    """The table of a dump, or the events of a log."""
+    source = Source(path)
+    if source.head.startswith(WORKBOOK_MAGIC):
+        return read_workbook(source.read(), options, account)
+    if source.head.startswith(PARQUET_MAGIC):
+        return read_parquet(source.read())
+    lines = opening_lines(source.head)
+    if not options.encoding and lines[0].strip() != b"[" and holds_events(lines):
+        return read_event_log(line_batches(source.blocks()), account)
+    text = as_utf8(source.read(), options.encoding, account)
+    if not text or text.isspace():
+        raise UserError("it is empty")
+    if text[:100].lstrip().lower().startswith((b"<?xml", b"<!doctype", b"<html", b"<table")):
+        raise UserError("it is HTML or XML; save it as CSV, JSON, Excel or Parquet")
+    if not is_json(text):
+        return read_delimited(text, options, account)
+    records = split_records(text)
+    if holds_events(records[1]):
+        return read_event_log([records], account)
+    return read_records(records, options, account)

@@ -1,0 +1,61 @@
+"""Ids: kept exact, derived where a dump has none, and dropped where they would link strangers."""
+
+from collections.abc import Sequence
+
+import polars as pl
+import xxhash
+
+from replay.reading.cells import NO_VALUE
+from replay.reading.result import Account, counted, quoted
+
+_ROUNDED = r"^\d(?:[.,]\d+)?[eE]\+\d+$"  # what a spreadsheet leaves of a long number
+_MASKED = r"\*\*|^[^*]\*[^*]?$|＊|[.:]\*|\.xx?x?$"
+_SHARED_NAME = r"^(?:Anonymous|Amazon Customer|Kindle Customer|A Google [Uu]ser"
+    r"|\[deleted\]|匿名(?:用户|买家)?)$"
+_WHOLE_DECIMAL = r"^\d+[.,]0+$"  # how a data frame writes ids in a column with gaps
+_NO_ID = [spell(word) for word in NO_VALUE for spell in (str.lower, str.upper, str.title)] + ["NaN"]
+_LINK_NOTHING = {
+    "user_id": f"{_ROUNDED}|{_MASKED}|{_SHARED_NAME}",
+    "ip": f"{_ROUNDED}|{_MASKED}",
+    "product_id": _ROUNDED,
+    "review_id": _ROUNDED,
+}
+ID_FIELDS = tuple(_LINK_NOTHING)
+
+
+def read_ids(cells: pl.Series, field: str, account: Account) -> pl.Series:
+    """Ids as text, and null for those that different people or things share.
+
+    >>> read_ids(pl.Series(["007", "12.0", "a***1", "1.2E+17"]), "user_id", Account("")).to_list()
+    ['007', '12', None, None]
+    """
+    if field == "review_id":
+        cells = cells.set(cells.is_in(_NO_ID).fill_null(False), None)
+    if not cells.str.contains(f"{_LINK_NOTHING[field]}|{_WHOLE_DECIMAL}").any():
+        return cells
+    shared = cells.str.contains(_LINK_NOTHING[field]).fill_null(False)
+    if shared.any():
+        example = cells.filter(shared)[0]
+        kind = "rounded" if pl.Series([example]).str.contains(_ROUNDED)[0] else "masked"
+        account.note(
+            f"`{field}` is {kind} in {counted(int(shared.sum()), 'row')}, as in {quoted(example)}. "
+            "Equal ones need not be the same, so they link nothing"
+        )
+    return cells.set(shared, None).str.replace(r"^(\d+)[.,]0+$", "$1")
+
+
+def content_ids(rows: pl.DataFrame, columns: Sequence[str]) -> pl.Series:
+    """An id from the content of each row, the same in every run and every version."""
+    cells = [pl.col(name).cast(pl.String).fill_null("") for name in columns]
+    contents = rows.select(pl.concat_str(cells, separator="\x1f").cast(pl.Binary)).to_series()
+    digests = [
+        pl.Series(list(map(xxhash.xxh3_64_hexdigest, contents.slice(start, 50_000).to_list())))
+        for start in range(0, contents.len(), 50_000)
+    ]
+    return pl.concat([pl.Series(dtype=pl.String), *digests])
+
+
+def draws(review_ids: pl.Series, purpose: str, seed: int) -> pl.Series:
+    """A number from 0 up to 1 for each review, which no other row of the dump affects."""
+    keys = (f"{purpose} {seed} " + review_ids).cast(pl.Binary).to_list()
+    return pl.Series(list(map(xxhash.xxh3_64_intdigest, keys)), dtype=pl.UInt64) // 2**11 / 2**53

@@ -1,0 +1,75 @@
+"""What a user can say about their files. The defaults suit most."""
+
+import codecs
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from zoneinfo import ZoneInfo
+
+from models.errors import UserError
+
+FIELDS = (
+    "review_id",
+    "user_id",
+    "ip",
+    "product_id",
+    "rating",
+    "time",
+    "text",
+    "label",
+    "label_time",
+)
+DATE_ORDERS = ("day-first", "month-first", "year-first")
+NO_COLUMN = "none"
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    columns: Mapping[str, str] = field(default_factory=dict)  # field: header, number or "none"
+    fake_value: str | None = None  # several are separated by commas
+    date_order: str | None = None  # one of DATE_ORDERS
+    time_zone: str | None = None  # of times that name none; UTC by default
+    rating_scale: tuple[float, float] | None = None  # worst and best
+    label_delay: float | None = None  # seconds; by default up to a week, drawn for each review
+    reported: float = 1.0  # the share of a dump's fakes that become label events
+    seed: int = 0
+    sheet: str | None = None
+    encoding: str | None = None
+    separator: str | None = None
+
+    def __post_init__(self) -> None:
+        for name in self.columns:
+            _require(name in FIELDS, f"--column: `{name}` is not one of {', '.join(FIELDS)}")
+        _require(
+            self.date_order in (None, *DATE_ORDERS), f"--date-order takes {', '.join(DATE_ORDERS)}"
+        )
+        _require(0 <= self.reported <= 1, "--reported is a share from 0 to 1, such as 0.3")
+        _require(0 <= (self.label_delay or 0) < 1e9, "--label-delay runs from 0 to 30 years")
+        _require(0 <= self.seed < 2**63, "--seed is a whole number from 0")
+        _require(
+            self.rating_scale is None or self.rating_scale[0] != self.rating_scale[1],
+            "--rating-scale needs two different ends, such as 1..10",
+        )
+        _require(
+            self.separator is None
+            or (len(self.separator.encode()) == 1 and self.separator not in '"\r\n'),
+            "--separator takes one ASCII character, `tab` or `space`",
+        )
+        self._check_names()
+
+    def _check_names(self) -> None:
+        try:
+            codecs.encode("", self.encoding or "utf-8").decode(self.encoding or "utf-8")
+        except (LookupError, TypeError, AttributeError):
+            raise UserError(f"--encoding: `{self.encoding}` is unknown; try gb18030") from None
+        try:
+            if self.time_zone:
+                ZoneInfo(self.time_zone)
+        except (LookupError, ValueError, OSError):
+            raise UserError(
+                f"--time-zone: `{self.time_zone}` is unknown; give a name such as Asia/Shanghai"
+            ) from None
+
+
+def _require(holds: bool, message: str) -> None:
+    if not holds:
+        raise UserError(message)

@@ -1,0 +1,77 @@
+"""Ratings as people write them, on the scale from 1 to 5."""
+
+import polars as pl
+
+from replay.reading.cells import by_distinct, folded
+from replay.reading.options import ReadOptions
+from replay.reading.result import Account
+
+_USUAL_TOPS = (5, 10, 20, 50, 100)
+_WITHIN_SCALE = 0.75  # a few wild values are mistakes, and no sign of a longer scale
+_NUMBER = r"[-+]?\d+(?:\.\d+)?"
+_WRITTEN = (
+    rf"^(?:rated\s*)?(?<value>{_NUMBER})\s*(?:(?:/|out of|of)\s*(?<top>{_NUMBER})|(?<percent>%))?"
+    r"\s*(?:stars?|points?|颗?星级?|分|★|⭐)?$"
+)
+_WORDS = {
+    word: str(stars)
+    for words in ("one two three four five", "一 二 三 四 五", "很差 较差 还行 推荐 力荐")
+    for stars, word in enumerate(words.split(), 1)
+} | {"两": "2", "差评": "1", "中评": "3", "好评": "5"}
+
+
+def read_ratings(cells: pl.Series, options: ReadOptions, account: Account) -> pl.Series:
+    """Stars from 1 to 5; 0 where none were given; null where the cell is empty or unreadable.
+
+    >>> cells = pl.Series(["4,5", "8/10", "★★★☆☆", "0", "great"])
+    >>> read_ratings(cells, ReadOptions(), Account("")).to_list()
+    [4.5, 4.0, 3.0, 0.0, None]
+    """
+
+    def convert(distinct: pl.Series) -> pl.Series:
+        parts = _value_and_top(distinct)
+        value = pl.col("value")
+        if options.rating_scale:
+            worst, best = options.rating_scale
+            share = (value - worst) / (best - worst)
+            bare = pl.when(share.is_between(0, 1)).then(1 + 4 * share).when(value == 0).then(0)
+            account.note(f"ratings from {worst:g} to {best:g} were rescaled to run from 1 to 5")
+        else:
+            bare = _in_proportion(value, pl.lit(_usual_top(cells, distinct, parts, account)))
+        own = _in_proportion(value, pl.col("top"))
+        return parts.select(pl.when(pl.col("top").is_null()).then(bare).otherwise(own)).to_series()
+
+    return by_distinct(cells, convert)
+
+
+def _in_proportion(value: pl.Expr, top: pl.Expr) -> pl.Expr:
+    stars = (value * 5 / top).clip(lower_bound=1)
+    return pl.when(value == 0).then(0.0).when(value.is_between(0, top)).then(stars)
+
+
+def _value_and_top(cells: pl.Series) -> pl.DataFrame:
+    cell = pl.col("cell")
+    drawn = cell.str.contains(r"^[★⭐*☆\x{fe0f} ]+$")
+    written = (
+        pl.when(drawn)
+        .then(cell.str.count_matches("[★⭐*]").cast(pl.String))
+        .otherwise(cell.str.replace_many(_WORDS).str.replace(r"(\d),(\d\d?\b)", "$1.$2"))
+        .str.extract_groups(_WRITTEN)
+    )
+    parts = folded(cells).to_frame("cell").select(written.struct.unnest())
+    top = pl.when(pl.col("percent").is_null()).then(pl.col("top").cast(pl.Float64, strict=False))
+    return parts.select(pl.col("value").cast(pl.Float64, strict=False), top=top.otherwise(100.0))
+
+
+def _usual_top(cells: pl.Series, distinct: pl.Series, parts: pl.DataFrame, account: Account) -> int:
+    bare = parts.with_columns(cell=distinct).filter(pl.col("top").is_null(), pl.col("value") > 0)
+    if bare.is_empty() or (bare["value"].max() <= 5 and bare["value"].min() >= 1):  # type: ignore[operator]
+        return 5
+    values = cells.replace_strict(bare["cell"], bare["value"], default=None).drop_nulls()
+    tops = (1, *_USUAL_TOPS) if (values < 1).any() and (values <= 1).all() else _USUAL_TOPS
+    top = next((top for top in tops if (values <= top).sum() >= _WITHIN_SCALE * values.len()), 5)
+    if top != 5:
+        account.note(
+            f"ratings were taken as out of {top} and rescaled to 5; --rating-scale names another"
+        )
+    return top

@@ -1,0 +1,121 @@
+"""Reviews, reports and logged events on one line of time."""
+
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from models.events import LATEST_TIME
+from models.frames import EVENT_SCHEMA
+from replay.reading.dump import CONTENT
+from replay.reading.identities import draws
+from replay.reading.options import ReadOptions
+from replay.reading.repeats import settle_repeats
+from replay.reading.result import counted
+
+MADE_UP_START = 1_577_836_800.0  # 2020-01-01
+YEAR = 365 * 86_400
+LONGEST_DELAY = 7 * 86_400
+
+
+@dataclass
+class Timeline:
+    """Takes the content of each file, then gives the events of all."""
+
+    options: ReadOptions
+    logs: list[pl.DataFrame] = field(default_factory=list)
+    reviews: list[pl.DataFrame] = field(default_factory=list)
+    reports: list[pl.DataFrame] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    timed: bool = True
+    truth: pl.DataFrame | None = None
+
+    def events(self) -> pl.DataFrame:
+        parts = self._dump_events() if self.reviews else []
+        # Logs without times come last, so that they can follow all the others.
+        for log in sorted(self.logs, key=lambda log: log["time"].has_nulls()):
+            parts.append(self._timed_log(log, parts))
+        if self.reports:
+            parts.append(self._report_events(parts))
+        events = pl.concat(parts)
+        return events if events["time"].is_sorted() else events.sort("time", maintain_order=True)
+
+    def _dump_events(self) -> list[pl.DataFrame]:
+        rows = settle_repeats(pl.concat(self.reviews), self.notes)
+        if untimed := rows["time"].null_count():
+            self._made_up(f"{counted(untimed, 'review')} without times were spread over 2020")
+            rows = rows.with_columns(pl.col("time").fill_null(self._made_up_times(rows)))
+        # Ids and row order often give the label away, so neither may decide a tie.
+        rows = rows.sort("time", pl.col("review_id").hash(self.options.seed), maintain_order=True)
+        reviews = _as_events(rows.select("review_id", *CONTENT), type="review")
+        return [reviews, self._label_column_events(rows)] if rows["fake"].count() else [reviews]
+
+    def _made_up_times(self, rows: pl.DataFrame) -> pl.Series:
+        return MADE_UP_START + (draws(rows["review_id"], "time", self.options.seed) * YEAR).round(3)
+
+    def _made_up(self, how: str) -> None:
+        self.timed = False
+        self.notes.append(f"Times are made up: {how}. Bursts and ages mean nothing")
+
+    def _label_column_events(self, rows: pl.DataFrame) -> pl.DataFrame:
+        fakes = rows.filter("fake").unique("review_id", keep="first", maintain_order=True)
+        sent = fakes
+        if self.options.reported < 1:
+            chance = draws(fakes["review_id"], "report", self.options.seed)
+            sent = fakes.filter(chance < self.options.reported)
+            self.notes.append(f"{sent.height:,} of {counted(fakes.height, 'fake')} are reported")
+        labelled = rows.filter(pl.col("fake").is_not_null())["review_id"].unique(
+            maintain_order=True
+        )
+        self.truth = labelled.to_frame().with_columns(
+            fake=pl.col("review_id").is_in(fakes["review_id"].implode()),
+            reported=pl.col("review_id").is_in(sent["review_id"].implode()),
+        )
+        return self._label_events(sent)
+
+    def _label_events(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """A report comes at its own time, or else some while after its review's `time`."""
+        own = pl.col("label_time") if self.timed else pl.lit(None, pl.Float64)
+        delay: float | pl.Series | None = self.options.label_delay
+        if delay is None:
+            delay = (draws(rows["review_id"], "delay", self.options.seed) * LONGEST_DELAY).ceil()
+        time = pl.coalesce(own, pl.col("time") + delay).clip(upper_bound=LATEST_TIME - 1)
+        labels = rows.select("review_id", time=time)
+        return _as_events(labels, type="label", label="fake", source="filter", audit=False)
+
+    def _timed_log(self, log: pl.DataFrame, parts: list[pl.DataFrame]) -> pl.DataFrame:
+        if not log["time"].has_nulls():
+            return log
+        if parts and not (log["type"] == "review").any():
+            return log.with_columns(time=pl.lit(_latest(parts)))
+        self._made_up("a log without times was spread over 2020, in its own order")
+        return log.with_columns(time=MADE_UP_START + pl.int_range(pl.len()) * (YEAR / log.height))
+
+    def _report_events(self, parts: list[pl.DataFrame]) -> pl.DataFrame:
+        reports = (
+            pl.concat(self.reports)
+            .group_by("review_id")
+            .agg(label_time=pl.coalesce("label_time", "time").min())
+            .sort(pl.col("review_id").hash(self.options.seed))
+        )
+        known = pl.concat([pl.DataFrame(schema=EVENT_SCHEMA), *parts]).filter(type="review")
+        written = known.group_by("review_id").agg(pl.col("time").min())
+        reports = reports.join(written, on="review_id", how="left", maintain_order="left")
+        if parts and (strays := reports["time"].null_count()):
+            self.notes.append(f"{counted(strays, 'report')} named no review of these files")
+        if not parts and reports["label_time"].has_nulls():
+            self.notes.append("Reports without a time were dated 2020")
+        return self._label_events(reports.with_columns(pl.col("time").fill_null(_latest(parts))))
+
+
+def _latest(parts: list[pl.DataFrame]) -> float:
+    ends = (part.select(pl.max("time")).item() for part in parts if part.height)
+    return max(ends, default=MADE_UP_START)
+
+
+def _as_events(frame: pl.DataFrame, **constants: str | bool) -> pl.DataFrame:
+    absent = {
+        name: pl.lit(constants.get(name), kind)
+        for name, kind in EVENT_SCHEMA.items()
+        if name not in frame
+    }
+    return frame.with_columns(**absent).select(EVENT_SCHEMA.names())
