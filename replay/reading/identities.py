@@ -10,8 +10,10 @@ from replay.reading.result import Account, counted, quoted
 
 _ROUNDED = r"^\d(?:[.,]\d+)?[eE]\+\d+$"  # what a spreadsheet leaves of a long number
 _MASKED = r"\*\*|^[^*]\*[^*]?$|＊|[.:]\*|\.xx?x?$"
-_SHARED_NAME = r"^(?:Anonymous|Amazon Customer|Kindle Customer|A Google [Uu]ser"
+_SHARED_NAME = (
+    r"^(?:Anonymous|Amazon Customer|Kindle Customer|A Google [Uu]ser"
     r"|\[deleted\]|匿名(?:用户|买家)?)$"
+)
 _WHOLE_DECIMAL = r"^\d+[.,]0+$"  # how a data frame writes ids in a column with gaps
 _NO_ID = [spell(word) for word in NO_VALUE for spell in (str.lower, str.upper, str.title)] + ["NaN"]
 _LINK_NOTHING = {
