@@ -19,7 +19,7 @@ class MemoryStore:
         # The alerts of each commit that had any, until someone takes them.
         self.outbox: list[Changes] = []
         self._nodes = KeyIndex()
-        self._counts = np.zeros((1, len(COUNTERS)), np.int64)  # the last row is always zeros
+        self._counts = np.zeros((1, len(COUNTERS)), np.int32)  # the last row is always zeros
         self._content = pl.DataFrame({"key": [0]}, {"key": pl.UInt64}).with_columns(
             pl.lit(None, pl.String).alias(name) for name in list(CONTENT_SCHEMA)[1:]
         )

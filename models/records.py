@@ -3,6 +3,7 @@
 These layouts are a stored format: changing one needs a new FORMAT_VERSION and a migration.
 """
 
+from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any, get_args
 
@@ -20,7 +21,7 @@ Rows = NDArray[Any]
 
 COPY_BANDS = 3
 REASONS_KEPT = 3
-SEEN_SLOTS = 36
+SEEN_SLOTS = 44
 STAGES: tuple[Stage, ...] = get_args(Stage)
 
 
@@ -92,7 +93,8 @@ REVIEW = np.dtype(
         ("filter_time", "<f8"),
         ("analyst", "i1"),
         ("analyst_time", "<f8"),
-        ("audited", "?"),
+        ("audited", "?"),  # the analyst drew it at random
+        ("prompted", "?"),  # the analyst decided after the detector had flagged it
         ("reliable", "i1"),  # the sweep's label: evidence for neighbours, never truth
         ("campaign", "<u8"),
         ("seen", "<f2", SEEN_SLOTS),  # the evidence as it was on arrival
@@ -108,7 +110,9 @@ SUBJECT = np.dtype(
         ("marked", "<f8"),  # when it was last trusted, or erased
         ("until", "<f8"),  # trusted until then
         ("example", "<u8"),  # one of its reviews, whose content holds the subject's id
-        ("size", "<u4"),
+        ("size", "<u4"),  # its reviews,
+        ("reported", "<u4"),  # those labelled fake,
+        ("flagged", "<u4"),  # and the others that are flagged
         ("verdict", VERDICT),
     ]
 )
@@ -136,6 +140,18 @@ def blank_rows(dtype: np.dtype[Any], keys: Keys) -> Rows:
 
 
 def put_rows(table: Rows, positions: Array, rows: Rows) -> None:
-    """`table[positions] = rows`, as whole rows: NumPy would copy field by field, far slower."""
-    raw = np.dtype((np.void, table.dtype.itemsize))
-    table.view(raw)[positions] = rows.view(raw)
+    """`table[positions] = rows`."""
+    _whole(table)[positions] = _whole(rows)
+
+
+def copy_rows(rows: Rows) -> Rows:
+    return _whole(rows).copy().view(rows.dtype)
+
+
+def join_rows(parts: Sequence[Rows]) -> Rows:
+    return np.concatenate([_whole(part) for part in parts]).view(parts[0].dtype)
+
+
+def _whole(rows: Rows) -> Array:
+    """Rows as opaque bytes. NumPy copies records field by field, which is many times slower."""
+    return rows.view(f"V{rows.dtype.itemsize}")

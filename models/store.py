@@ -1,6 +1,7 @@
 """What the detector asks of a store: a few generic reads, and one atomic write."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol
 
@@ -62,6 +63,12 @@ class Changes:
     alerts: list[Alert] = field(default_factory=list)
 
 
+def user_links(reviews: Rows, among: Array | bool = True) -> Array:
+    """The pairs for `Changes.linked` or `unlinked`."""
+    chosen = among & (reviews["user"] != 0)
+    return np.stack([reviews["user"][chosen], reviews["key"][chosen]], axis=1)
+
+
 class Store(Protocol):
     """Reads answer in the order of their keys, which may repeat, with arrays the caller owns."""
 
@@ -69,7 +76,7 @@ class Store(Protocol):
         """An unknown key gives a row of zeros with that key."""
 
     def counts(self, keys: Keys) -> Array:
-        """int64, a column for each of models.counters.COUNTERS; zeros for an unknown node."""
+        """int32, a column for each of models.counters.COUNTERS; zeros for an unknown node."""
 
     def content(self, keys: Keys) -> pl.DataFrame:
         """CONTENT_SCHEMA; an unknown key gives nulls beside the key."""
@@ -87,3 +94,12 @@ class Store(Protocol):
         """Every row, in chunks, in any order."""
 
     def commit(self, changes: Changes) -> None: ...
+
+
+def until_committed(store: Store, attempt: Callable[[], Changes]) -> Changes:
+    """Work out changes and commit them, afresh whenever another writer got in between."""
+    while True:
+        changes = attempt()
+        with suppress(Conflict):
+            store.commit(changes)
+            return changes

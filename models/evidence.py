@@ -1,0 +1,115 @@
+"""Evidence: named columns of plain facts about reviews, from which signals are computed.
+
+A count never includes the review itself. On arrival it covers earlier reviews; in a sweep, all.
+NaN means that the review has no such node, or that the node is trusted.
+"""
+
+from collections.abc import Mapping
+from functools import reduce
+
+import numpy as np
+
+from models.counters import BURST_DAYS, COPY_NODES, DAY, SEASON_DAYS, product_days
+from models.records import SEEN_SLOTS, Array, Rows
+
+Evidence = dict[str, Array]
+
+# What a review row keeps of its arrival, by slot. A stored format: only ever append to it.
+SEEN = (
+    *("rating", "length", "wording"),
+    *("user_reviews", "user_reported", "user_cleared", "user_suspect", "user_sound"),
+    *("user_tops", "user_lows", "user_wording", "user_age"),
+    *("ip_reviews", "ip_reported", "ip_cleared", "ip_suspect", "ip_sound"),
+    *("ip_tops", "ip_lows", "ip_wording", "ip_accounts"),
+    *("subnet_reviews", "subnet_reported", "subnet_newcomers"),
+    *("product_reviews", "product_reported", "product_newcomers", "product_rating"),
+    *("season_reviews", "season_reported", "season_newcomers"),
+    *("burst_reviews", "burst_reported", "burst_suspect", "burst_newcomers"),
+    *("burst_alike", "burst_expected"),
+    *("copy_reviews", "copy_reported", "copy_suspect"),
+)
+_LARGEST_SEEN = 60_000  # slots are 16-bit floats
+
+
+def own_evidence(reviews: Rows) -> Evidence:
+    rating, length = reviews["rating"].astype(np.float32), reviews["length"].astype(np.float32)
+    evidence = {}
+    if rating.any():
+        evidence["rating"] = np.where(rating > 0, rating / 10, np.nan)
+    if length.any():
+        evidence["length"] = np.where(length > 0, length, np.nan)
+        evidence["wording"] = np.where(length > 0, reviews["wording"], np.nan)
+    return evidence
+
+
+def pooled(counts: Mapping[str, Array]) -> Evidence:
+    """Node counters as evidence: copies over all bands, and a subnet without the review's IP."""
+    evidence = dict(counts)
+    for name in counts:
+        kind, _, counter = name.partition("_")
+        if kind == COPY_NODES[0]:
+            bands = (evidence.pop(f"{band}_{counter}") for band in COPY_NODES)
+            evidence[f"copy_{counter}"] = reduce(np.maximum, bands)
+        elif kind == "subnet" and f"ip_{counter}" in counts:
+            evidence[name] = counts[name] - counts[f"ip_{counter}"]
+    return evidence
+
+
+def product_evidence(evidence: Evidence, reviews: Rows, now: Array | float) -> Evidence:
+    """What follows from the product's counters. `now` is how far its windows have been filled."""
+    if "product_reviews" not in evidence:
+        return {}
+    rated = evidence["product_rated"]
+    rating = evidence.get("rating", np.float32("nan"))
+    days = product_days(reviews["product"], reviews["time"])
+    passed = (np.maximum(now - reviews["time"], 0) / DAY).astype(np.float32)
+    burst_open, season_open = (
+        np.minimum((days - np.floor(days / span) * span).astype(np.float32) + passed, span)
+        for span in (BURST_DAYS, SEASON_DAYS)
+    )
+    elsewhen = evidence["season_reviews"] - evidence["burst_reviews"]
+    usual_rate = elsewhen / np.maximum(season_open - burst_open, 0.1)
+    return {
+        "product_rating": evidence["product_stars"] / np.where(rated > 0, 10 * rated, np.nan),
+        "burst_alike": (rating > 4.5) * evidence["burst_tops"]
+        + (rating < 3.5) * evidence["burst_lows"],
+        "burst_expected": np.where(season_open > 1.5 * BURST_DAYS, usual_rate * burst_open, np.nan),
+    }
+
+
+def arrival_evidence(counts: Mapping[str, Array], reviews: Rows) -> Evidence:
+    evidence = own_evidence(reviews) | pooled(counts)
+    evidence |= product_evidence(evidence, reviews, reviews["time"])
+    if "user_reviews" in evidence:
+        earlier = evidence["user_reviews"]
+        mean_day = evidence["user_days"] / np.maximum(earlier, 1)
+        today = np.floor(reviews["time"] / DAY).astype(np.float32)
+        evidence["user_age"] = np.abs(today - mean_day) * (earlier > 0)
+    if "ip_reviews" in evidence:
+        evidence["ip_accounts"] = evidence["ip_newcomers"]
+    return {name: evidence[name] for name in SEEN if name in evidence}
+
+
+def without_trusted(evidence: Evidence, kind: str, trusted: Array) -> Evidence:
+    """Blank what a trusted user or IP would hold against its reviews."""
+    prefixes = ("ip_", "subnet_") if kind == "ip" else ("user_",)
+    return {
+        name: np.where(trusted, np.nan, values) if name.startswith(prefixes) else values
+        for name, values in evidence.items()
+    }
+
+
+def pack_seen(evidence: Evidence, size: int) -> Array:
+    seen = np.full((SEEN_SLOTS, size), np.nan, np.float16)
+    for name, values in evidence.items():
+        seen[SEEN.index(name)] = np.clip(values, -_LARGEST_SEEN, _LARGEST_SEEN)
+    return seen.T
+
+
+def unpack_seen(seen: Array) -> Evidence:
+    columns = zip(SEEN, seen.T.astype(np.float32, order="C"), strict=False)
+    return {name: values for name, values in columns if not np.isnan(values).all()}
+
+
+def subset(evidence: Evidence, rows: Array | slice) -> Evidence:
+    return {name: values[rows] for name, values in evidence.items()}

@@ -1,0 +1,88 @@
+"""Evidence in hindsight: every other review counts, the later ones too."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from models.counters import DAY, NODE_COUNTERS, contributions, node_keys
+from models.evidence import Evidence, own_evidence, pooled, product_evidence, without_trusted
+from models.graph import Groups
+from models.identity import mix
+from models.records import Array, Rows
+
+
+class Hindsight:
+    """The graph of all reviews, and the evidence that needs no classifier."""
+
+    def __init__(self, reviews: Rows, wording: Array, trusted: Mapping[str, Array], now: float):
+        """`trusted` tells, for "user" and "ip", which reviews have a trusted one."""
+        self.size = len(reviews)
+        self.trusted = {kind: mask for kind, mask in trusted.items() if mask.any()}
+        keys = node_keys(reviews)
+        self.groups = {kind: Groups(column) for kind, column in keys.items()}
+        # The reviews of one account from one address.
+        self.pairs = None
+        if "user" in keys and "ip" in keys:
+            self.pairs = Groups(
+                np.where(keys["user"] != 0, mix(keys["user"], keys["ip"]), reviews["key"])
+            )
+
+        amounts = contributions(reviews) | {"wording": 10 * wording}
+        for by_classifier in ("suspect", "sound", "days"):
+            del amounts[by_classifier]
+        if "user" in keys:  # in hindsight, the newcomers that matter are those who never came back
+            amounts["newcomers"] = self.groups["user"].other_rows() == 0
+        self.newcomers = amounts["newcomers"]
+        evidence = own_evidence(reviews) | self._counts(amounts)
+        if "wording" in evidence:
+            evidence["wording"] = np.where(np.isnan(evidence["wording"]), np.nan, wording)
+        evidence |= product_evidence(evidence, reviews, now) | self._accounts(reviews)
+        self.evidence = self._untrusted(evidence)
+
+    def counts(self, **amounts: Array) -> Evidence:
+        """The evidence that follows from other values of some counters."""
+        return self._untrusted(self._counts(amounts))
+
+    def company(self, user_scores: Array, ip_scores: Array) -> Evidence:
+        """How an IP's other accounts score, and an account's other addresses."""
+        if self.pairs is None:
+            return {}
+        evidence = {}
+        for kind, name, scores in (
+            ("ip", "ip_user_score", user_scores),
+            ("user", "user_ip_score", ip_scores),
+        ):
+            groups = self.groups[kind]
+            further = groups.other_rows() - self.pairs.other_rows()
+            evidence[name] = (groups.others(scores) - self.pairs.others(scores)) / (further + 1)
+        return self._untrusted(evidence)
+
+    def _counts(self, amounts: Mapping[str, Array]) -> Evidence:
+        wide = {name: amount.astype(np.float64) for name, amount in amounts.items()}
+        return pooled(
+            {
+                f"{kind}_{name}": groups.other_rows()
+                if name == "reviews"
+                else groups.others(wide[name])
+                for kind, groups in self.groups.items()
+                for name in NODE_COUNTERS[kind]
+                if name in amounts
+            }
+        )
+
+    def _accounts(self, reviews: Rows) -> Evidence:
+        evidence = {}
+        if users := self.groups.get("user"):
+            days, others = reviews["time"] / DAY, users.other_rows()
+            away = np.abs(days - (users.totals(days) / users.sizes)[users.member])
+            # Spread about the mean, as the middle review of a long career lies near the mean.
+            evidence["user_age"] = users.spread(2 * users.totals(away) / users.sizes) * (others > 0)
+        if ips := self.groups.get("ip"):
+            shares = 1 / (self.pairs.other_rows() + 1) if self.pairs else np.ones(self.size)
+            evidence["ip_accounts"] = ips.spread(np.rint(ips.totals(shares)) - 1)
+        return evidence
+
+    def _untrusted(self, evidence: Evidence) -> Evidence:
+        for kind, trusted in self.trusted.items():
+            evidence = without_trusted(evidence, kind, trusted)
+        return evidence

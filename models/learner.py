@@ -1,0 +1,82 @@
+"""Learning and sweeping: the work that exactly one process does for a store."""
+
+import msgspec
+
+from models.evidence import unpack_seen
+from models.fitting import Fit, T, site_norms
+from models.model import Model, Registry
+from models.records import Rows, State
+from models.reports import Reports
+from models.store import Store
+from models.sweep import AlertPolicy, Sweep, run_sweep
+from models.text_learner import TextLearner
+from models.write_back import write_back
+
+_SAMPLE = int(T("AS", 20_000))
+_TEXT_GROWTH = T(
+    "TG", 1.3
+)  # between sweeps, the text model is refitted when reports have grown this much
+
+
+class Learner:
+    """Works on all rows of the store, from the store itself or from a mirror of it.
+
+    `now` is a robust recent event time, such as models.reports.recent_time gives.
+    """
+
+    def __init__(self, store: Store, policy: AlertPolicy, rows_at_once: int = 16_384) -> None:
+        self._store, self._policy, self._rows_at_once = store, policy, rows_at_once
+        self.registry = Registry(store)
+        self.text = TextLearner(store)
+
+    def learn(self, reviews: Rows, now: float) -> Model:
+        """Refit the arrival model and publish it."""
+        catalogue = self.registry.catalogue()
+        model, reports = self.registry.current(catalogue), Reports(reviews, now)
+        if catalogue.frozen or not reports.posted.any():
+            return model
+        if reports.count >= _TEXT_GROWTH * model.text_reports and (text := self.text.fit(reports)):
+            model = msgspec.structs.replace(model, text=text.model, text_reports=reports.count)
+        return self._publish(model, reports)
+
+    def sweep(self, reviews: Rows, subjects: Rows, now: float) -> Sweep | None:
+        """Refit every model, classify all reviews in hindsight and write the differences."""
+        posted = reviews["state"] == State.POSTED
+        if not posted.any():
+            return None
+        catalogue = self.registry.catalogue()
+        model = self.registry.current(catalogue)
+        reports = Reports(reviews if posted.all() else reviews.compress(posted), now)
+        text = self.text.fit(reports)
+        sweep = run_sweep(
+            reports, subjects, text, self._policy, model.sweep if catalogue.frozen else None
+        )
+        if not catalogue.frozen:
+            fitted = msgspec.structs.replace(
+                model, sweep=sweep.inference.scorers, alert_threshold=sweep.alert_threshold
+            )
+            if text:
+                fitted.text, fitted.text_reports = text.model, reports.count
+            if not fitted.is_finite():
+                return None
+            model = self._publish(fitted, reports)
+        write_back(self._store, sweep, subjects, model.version, self._rows_at_once)
+        return sweep
+
+    def _publish(self, model: Model, reports: Reports) -> Model:
+        sample = reports.sample(_SAMPLE, recency=T("REC", 1))
+        evidence = unpack_seen(reports.reviews["seen"][sample.rows])
+        norms = site_norms(reports, reports.reviews["newcomer"])
+        fit = Fit(evidence, sample, msgspec.structs.replace(model.arrival, norms=norms))
+        swept = model.sweep.review if model.sweep else None
+        known_rate = swept.report_rate if swept and swept.calibrated else 0
+        return self.registry.publish(
+            msgspec.structs.replace(
+                model,
+                arrival=fit.calibrated(reports, known_rate=known_rate, hindsight=False),
+                time=reports.now,
+                reviews=int(reports.posted.sum()),
+                reports=reports.count,
+                alert_threshold=model.alert_threshold if swept else self._policy.threshold,
+            )
+        )

@@ -1,0 +1,149 @@
+"""River's logistic regression, taught by reports alone and fitted in mini-batches."""
+
+import importlib.util
+import sys
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from models.records import Array
+from models.scorer import sigmoid, unreported_chance
+
+
+def _import_when_used(name: str) -> None:
+    spec = importlib.util.find_spec(name)
+    if name not in sys.modules and spec and spec.loader:
+        spec.loader = importlib.util.LazyLoader(spec.loader)
+        sys.modules[name] = module = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+
+
+# River's linear models pull in its distributions and so scipy.stats: two thirds of their import.
+_import_when_used("river.proba")
+
+from river import linear_model, optim  # noqa: E402
+
+_LONGEST_STEP = 1.5  # in log-odds, for an average review
+_SETTLED = 0.02
+
+
+class ReportLoss(optim.losses.BinaryLoss):
+    """The likelihood of reports, when a fake is reported only with the chance `exposure`.
+
+    The model's output then is the chance of being fake, not of being reported. With an exposure
+    of 1 this is the usual log loss. `offset` holds the log-odds that learning starts from.
+    """
+
+    def __init__(self, exposure: Array, offset: Array) -> None:
+        self.exposure = exposure
+        self.offset = offset
+
+    def __call__(self, y_true: Array, y_pred: Array) -> Array:
+        chance = self.exposure * sigmoid(y_pred + self.offset)
+        return -np.log(np.where(y_true, chance, 1 - chance))
+
+    def gradient(self, y_true: Array, y_pred: Array) -> Array:
+        fake = sigmoid(y_pred + self.offset)
+        return fake - np.where(y_true, 1, unreported_chance(fake, self.exposure))
+
+    def curvature(self, y_pred: Array) -> Array:
+        """The Fisher information of each example."""
+        fake = sigmoid(y_pred + self.offset)
+        return self.exposure * fake * (1 - fake) * (1 - unreported_chance(fake, self.exposure))
+
+    def mean_func(self, y_pred: Array) -> Array:
+        return sigmoid(y_pred + self.offset)
+
+
+class NewtonStep(optim.base.Optimizer):
+    """Fisher scoring, with a ridge that pulls the weights towards a prior.
+
+    It settles in a few steps on correlated features, where AdaGrad needs hundreds.
+    """
+
+    def __init__(self, features: Array, loss: ReportLoss, weight: Array, ridge: Array, pull: Array):
+        super().__init__(lr=1.0)
+        self.features, self.loss, self.weight = features, loss, weight
+        self.ridge, self.pull = ridge, pull  # `pull` is where the prior lies, seen from the start
+        self.hessian = np.diag(ridge)
+        self.last_step = np.inf
+
+    def _step_with_dict(self, w: Any, g: Any) -> Any:
+        moved = np.array([w[name] for name in g])
+        curvature = self.weight * self.loss.curvature(self.features @ moved)
+        scaled = self.features * np.sqrt(curvature)[:, None]
+        self.hessian = scaled.T @ scaled + np.diag(self.ridge)
+        gradient = np.array(list(g.values())) * len(scaled) + self.ridge * (moved - self.pull)
+        step = np.linalg.solve(self.hessian, gradient)
+        self.last_step = float(np.sqrt(np.mean(np.square(self.features[::8] @ step))))
+        for name, change in zip(g, step / max(1, self.last_step / _LONGEST_STEP), strict=True):
+            w[name] -= change
+        return w
+
+
+class Regression:
+    """Moves the weights `start` to fit a mini-batch. The intercept is a feature of ones."""
+
+    def __init__(
+        self,
+        features: Array,
+        reported: Array,
+        exposure: Array,
+        weight: Array,
+        *,
+        start: Array,
+        prior: Array,
+        ridge: Array,
+        steps: int,
+    ) -> None:
+        self._features, self._reported = features, reported
+        self._loss = ReportLoss(exposure, features @ start)
+        self._newton = NewtonStep(features, self._loss, weight, ridge, prior - start)
+        model = linear_model.LogisticRegression(self._newton, self._loss, intercept_lr=0)
+        frame = pl.from_numpy(features, orient="row")
+        labels, weights = pl.Series(reported), pl.Series(weight)
+        for _ in range(steps):
+            model.learn_many(frame, labels, weights)
+            if self._newton.last_step < _SETTLED:
+                break
+        self._moved = np.array([model.weights[name] for name in frame.columns])
+        self.weights = start + self._moved
+
+    def held_out_logits(self) -> Array:
+        """Each example's log-odds had it been left out of the fit, by one Newton step back."""
+        moved, weight = self._features @ self._moved, self._newton.weight
+        inverse = np.linalg.inv(self._newton.hessian)
+        leverage = weight * np.einsum("ij,ij->i", self._features @ inverse, self._features)
+        room = np.maximum(1 - leverage * self._loss.curvature(moved), 0.2)
+        shift = self._loss.gradient(self._reported, moved) * leverage / room
+        return self._loss.offset + moved + shift
+
+
+class TermRegression(linear_model.LogisticRegression):
+    """River's regression for sparse mini-batches, which its own `learn_many` does not take.
+
+    It fits one column of weights for each column of `weight`, such as the folds of a sample.
+    """
+
+    def __init__(self, terms: Any, reported: Array, weight: Array) -> None:
+        share = np.clip(reported @ weight / weight.sum(axis=0), 1e-4, 1 - 1e-4)
+        loss = ReportLoss(np.ones(1), np.log(share / (1 - share)))
+        super().__init__(optim.SGD(0.7), loss)
+        self._terms, self._reported, self._weight = terms, reported[:, None], weight
+        self.term_weights = np.zeros((terms.shape[1], weight.shape[1]), np.float32)
+        self.logits = np.zeros(weight.shape, np.float32)  # centred on the average text
+        self._curvature = share * (1 - share)
+
+    def learn_step(self) -> None:
+        """One step of steepest descent, of the best length."""
+        error = self._centred(self.loss.gradient(self._reported, self.logits)) * self._weight
+        gradient = self._terms.T @ error.astype(np.float32)
+        change = self._centred(self._terms @ gradient)
+        bend = self._curvature * (self._weight * change * change).sum(axis=0)
+        length = ((error * change).sum(axis=0) / (bend + 1e-12)).astype(np.float32)
+        self.term_weights = self.optimizer.step(self.term_weights, gradient * length)
+        self.logits -= self.optimizer.learning_rate * length * change
+
+    def _centred(self, values: Array) -> Array:
+        return values - (values * self._weight).sum(axis=0) / self._weight.sum(axis=0)

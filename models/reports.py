@@ -1,0 +1,154 @@
+"""What reports say and what they leave out: how late they come, and how many fakes get one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.identity import mix
+from models.records import FAKE, GENUINE, Array, Keys, Rows, State, labels_of
+
+FEWEST_REPORTS = 20  # for calibration
+LOWEST_RATE, HIGHEST_RATE = 0.05, 0.95
+_QUANTILES = np.linspace(0, 1, 65)
+_CLOCK_EVENTS = 100
+
+
+def recent_time(times: Array) -> float:
+    """The time of a log whose latest events have these times. A few wild dates do not move it.
+
+    >>> recent_time(np.array([0, 10, 11, 12, 13, 14, 15, 16, 4e9]))
+    15.0
+    """
+    return float(np.quantile(times[-_CLOCK_EVENTS:], 0.8, method="lower")) if len(times) else 0.0
+
+
+def uniform(keys: Keys, salt: int) -> Array:
+    """A fixed random number from 0 to 1 for each key."""
+    return (mix(keys, salt) >> np.uint64(40)).astype(np.float32) / (1 << 24)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Examples to learn from."""
+
+    rows: Array
+    reported: Array
+    exposure_known: Array  # an analyst cleared it, so no report does mean genuine
+    maturity: Array
+    weight: Array
+    prompted: Array  # an analyst confirmed our own flag, which tells nothing of the report rate
+
+    def exposure(self, report_rate: float) -> Array:
+        return np.where(self.exposure_known, 1, report_rate * self.maturity)
+
+
+class Reports:
+    """The labels of all reviews at one moment."""
+
+    def __init__(self, reviews: Rows, now: float) -> None:
+        self.reviews, self.now = reviews, now
+        self.posted = reviews["state"] == State.POSTED
+        self.labels = labels_of(reviews) * self.posted
+        self.reported = self.labels == FAKE
+        self.count = int(self.reported.sum())
+        self._age = now - reviews["time"]
+        ages = self._age[self.posted]
+        self._ages = (
+            np.quantile(ages[:: len(ages) // 20_000 + 1], _QUANTILES) if len(ages) else None
+        )
+        self.maturity = self._maturity()
+
+    def _maturity(self) -> Array:
+        """For each review, the share of its eventual reports that would have come by now."""
+        if not self.count or self._ages is None:
+            return np.zeros(len(self._age), np.float32)
+        rows = np.flatnonzero(self.reported)
+        by_filter = self.reviews["filter"][rows] == FAKE
+        when = np.where(
+            by_filter, self.reviews["filter_time"][rows], self.reviews["analyst_time"][rows]
+        )
+        delays = np.sort(np.maximum(when - self.reviews["time"][rows], 0))
+        # A long delay can only have been seen on an old review, so it stands for more than itself.
+        old_enough = 1 - np.interp(delays, self._ages, _QUANTILES)
+        share = np.cumsum(1 / np.maximum(old_enough, 0.1))
+        steps = np.interp(_QUANTILES, share / share[-1], delays)
+        maturity = np.ones(len(self._age), np.float32)
+        young = np.flatnonzero(self._age < steps[-1])
+        maturity[young] = np.interp(self._age[young], steps, _QUANTILES, left=0)
+        return maturity
+
+    def sample(self, size: int, recency: float, among: Array | bool = True) -> Sample:
+        """About `size` examples, the same for the same reviews, with labelled ones favoured.
+
+        With a `recency` of 1, an example's weight grows in line with its place in time.
+        """
+        labelled = self.labels != 0
+        worth = (self.posted & among).astype(np.float32)
+        if recency and self._ages is not None:
+            worth *= np.interp(self._age, self._ages, (1.05 - _QUANTILES) ** recency)
+        need = worth * np.where(labelled, 1, np.maximum(self.maturity, 0.05))
+        chance = np.zeros(len(need), np.float32)
+        few = min(size // 3, int((labelled & (need > 0)).sum()))
+        for part, room in ((labelled, few), (~labelled, size - few)):
+            needs = need[part]
+            everyone = np.count_nonzero(needs) <= room
+            chance[part] = needs > 0 if everyone else np.minimum(needs * room / needs.sum(), 1)
+        rows = np.flatnonzero(uniform(self.reviews["key"], 1) < chance)
+        weight = worth[rows] / chance[rows]
+        reported = self.reported[rows]
+        if reported.any():  # so that a report weighs 1, whatever share was drawn
+            weight /= weight[reported].mean()
+        prompted = self.reviews["prompted"][rows] & (self.reviews["filter"][rows] != FAKE)
+        maturity = np.maximum(self.maturity[rows], 0.05 * reported)
+        cleared = self.labels[rows] == GENUINE
+        return Sample(rows, reported, cleared, maturity, weight.astype(float), prompted)
+
+    def audited_rate(self, estimate: float) -> float:
+        """Correct an estimated report rate by the reviews that analysts drew at random."""
+        audited = self.reviews["audited"] & self.posted & (self.reviews["filter"] != FAKE)
+        drawn, found = int(audited.sum()), int((audited & self.reported).sum())
+        if not drawn or self.count == found:
+            return estimate
+        hidden = (found + 0.5) / (drawn + 1) * (self.posted.sum() - self.count + found)
+        by_audit = np.log((self.count - found) / hidden)
+        by_model = np.log(estimate / (1 - estimate))
+        # An audit says as much as the fakes that it found, or should have found.
+        audit_says = max(found, drawn * self.count * np.exp(-by_model) / self.posted.sum())
+        odds = np.exp((audit_says * by_audit + 5 * by_model) / (audit_says + 5))
+        return float(np.clip(odds / (1 + odds), LOWEST_RATE / 5, HIGHEST_RATE))
+
+
+def estimate_report_rate(logits: Array, sample: Sample) -> float | None:
+    """The share of fakes that get reported, from held-out scores; None if they rank no better
+    than chance.
+
+    The best-scored reviews are nearly all fake, so their share of reports is the rate. Of all
+    the tops of the ranking, the one with the highest lower confidence bound is taken.
+    """
+    order = np.argsort(-logits)
+    hits = (sample.weight * (sample.reported & ~sample.prompted))[order]
+    tries = (sample.weight * sample.maturity)[order]
+    count = np.count_nonzero(hits)
+    if count < FEWEST_REPORTS or tries.sum() <= 0:
+        return None
+    all_hits, all_tries = hits.cumsum(), tries.cumsum()
+    place = (all_tries - tries / 2) / all_tries[-1]  # uniform for reports that come at random
+    if (0.5 - place @ hits / all_hits[-1]) * np.sqrt(12 * count) < 4:
+        return None
+    share = all_hits / np.maximum(all_tries, 1e-9)
+    bound = share * (1 - 2 / np.sqrt(np.maximum(np.cumsum(hits > 0), 4)))
+    return float(np.clip(share[bound.argmax()], LOWEST_RATE, HIGHEST_RATE))
+
+
+def best_threshold(chances: Array, weight: Array) -> float:
+    """The threshold with the best expected F1, if the chances are right.
+
+    >>> best_threshold(np.array([0.9, 0.4, 0.01, 0.01]), np.ones(4))
+    0.4
+    """
+    if not len(chances):
+        return 0.5
+    order = np.argsort(-chances)
+    found = (chances * weight)[order].cumsum()
+    f1 = 2 * found / (weight[order].cumsum() + found[-1])
+    return float(np.clip(chances[order[f1.argmax()]], 0.1, 0.5))

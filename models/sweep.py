@@ -1,0 +1,116 @@
+"""The sweep: classify every review in hindsight. It reads rows and writes nothing."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.campaigns import find_campaigns
+from models.collective import Inference, infer
+from models.counters import DAY
+from models.evidence import subset
+from models.hindsight import Hindsight
+from models.model import SweepScorers
+from models.records import Array, Keys, Rows
+from models.relabelling import reliable_labels
+from models.reports import Reports
+from models.scorer import sigmoid, strongest_reasons, unreported_chance
+from models.text_learner import TextFit
+from models.verdicts import overruled
+
+_BUDGET_DAYS = 30
+
+
+@dataclass(frozen=True)
+class AlertPolicy:
+    threshold: float = 0.5
+    daily_budget: float = 0  # also alert on this many of each day's best-scored reviews
+
+
+@dataclass
+class Sweep:
+    """The outcome, row by row of `reviews`."""
+
+    reviews: Rows
+    now: float
+    graph: Hindsight
+    inference: Inference
+    labels: Array
+    model_scores: Array  # as if the review had no label
+    reliable: Array
+    campaigns: Keys
+    alert_threshold: float
+    policy: AlertPolicy
+
+    @property
+    def scores(self) -> Array:
+        return overruled(self.labels, self.model_scores)
+
+    @property
+    def flagged(self) -> Array:
+        return overruled(self.labels, self.model_scores >= self.inference.scorers.review.threshold)
+
+    def reasons(self, rows: Array) -> Array:
+        evidence = subset(self.inference.evidence, rows)
+        return strongest_reasons(self.inference.scorers.review.parts(evidence), evidence, len(rows))
+
+
+def run_sweep(
+    reports: Reports,
+    subjects: Rows,
+    text: TextFit | None,
+    policy: AlertPolicy,
+    given: SweepScorers | None = None,
+) -> Sweep:
+    """Sweep `reports.reviews`, which are all posted, fitting new classifiers unless given."""
+    reviews, now = reports.reviews, reports.now
+    wording = reviews["wording"].copy()
+    if text:
+        wording[text.rows] = text.wording
+    trusted = {kind: _trusted(reviews[kind], reviews["time"], subjects) for kind in ("user", "ip")}
+    graph = Hindsight(reviews, wording, trusted, now)
+    inference = infer(graph, reports, given)
+    scorer = inference.scorers.review
+    scores = sigmoid(inference.logits)
+    if scorer.calibrated:
+        scores = unreported_chance(scores, np.float32(scorer.report_rate) * reports.maturity)
+    # On the log-odds scale: where fakes are rare, no probability lies a deviation below the mean.
+    reliable = reliable_labels(inference.logits)
+    suspicious = overruled(reports.labels, scores >= min(scorer.threshold, policy.threshold))
+    campaigns = find_campaigns(graph, reviews, suspicious)
+    open_to_alert = (reports.labels == 0) & ~reviews["deleted"]
+    threshold = _alert_threshold(
+        scores[open_to_alert], now - reviews["time"][open_to_alert], policy
+    )
+    return Sweep(
+        *(
+            reviews,
+            now,
+            graph,
+            inference,
+            reports.labels,
+            scores,
+            reliable,
+            campaigns,
+            threshold,
+            policy,
+        )
+    )
+
+
+def _trusted(keys: Keys, times: Array, subjects: Rows) -> Array:
+    trusts = subjects.compress(subjects["until"] > 0)
+    if not len(trusts):
+        return np.zeros(len(keys), bool)
+    trusts = trusts.take(trusts["key"].argsort())
+    found = np.minimum(trusts["key"].searchsorted(keys), len(trusts) - 1)
+    return (trusts["key"][found] == keys) & (trusts["until"][found] > times)
+
+
+def _alert_threshold(scores: Array, ages: Array, policy: AlertPolicy) -> float:
+    """The policy's threshold, or the lower one that would have filled the budget lately."""
+    recent = np.abs(ages) <= _BUDGET_DAYS * DAY
+    if not policy.daily_budget or not recent.any():
+        return policy.threshold
+    days = max(np.ptp(ages[recent]) / DAY, 1)
+    places = int(np.clip(policy.daily_budget * days, 1, recent.sum()))
+    return min(policy.threshold, float(np.sort(scores[recent])[-places]))

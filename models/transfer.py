@@ -1,0 +1,53 @@
+"""A store's state in pieces, for snapshots. Counters are not copied: they follow from the rows."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import polars as pl
+
+from models.counters import count_changes
+from models.marks import MARKS
+from models.model import CATALOGUE, Catalogue, value_name
+from models.records import Rows, State, copy_rows
+from models.store import ROW_TYPES, Changes, Store, TableName, user_links
+from models.verdicts import REVISION_FLOOR
+
+
+class Piece(NamedTuple):
+    table: TableName
+    rows: Rows
+    content: pl.DataFrame | None
+    trail: list[tuple[int, bytes]]
+
+
+def piece_of(store: Store, table: TableName, rows: Rows) -> Piece:
+    posted = rows["key"][rows["state"] == State.POSTED] if table == "reviews" else None
+    content = None if posted is None else store.content(posted)
+    return Piece(table, rows, content, store.trail(rows["key"].copy()))
+
+
+def pieces(store: Store, rows_at_once: int = 65_536) -> Iterator[Piece]:
+    for table in ROW_TYPES:
+        for rows in store.scan(table):
+            for start in range(0, len(rows), rows_at_once):
+                yield piece_of(store, table, rows[start : start + rows_at_once])
+
+
+def stored_values(store: Store) -> dict[str, bytes]:
+    """The models, and the few other values that belong to the state."""
+    names = [CATALOGUE, MARKS, REVISION_FLOOR]
+    values = dict(zip(names, store.values(names), strict=True))
+    models = list(map(value_name, Catalogue.decode(values[CATALOGUE]).versions))
+    values |= zip(models, store.values(models), strict=True)
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def fill(store: Store, source: Iterable[Piece]) -> None:
+    """Write pieces into a store that lacks their rows. Nothing is announced."""
+    for piece in source:
+        rows = copy_rows(piece.rows)
+        rows["version"] = 1
+        changes = Changes(rows={piece.table: rows}, content=piece.content, trail=piece.trail)
+        if piece.table == "reviews":
+            changes.counts, changes.linked = count_changes(rows[:0], rows), user_links(rows)
+        store.commit(changes)
