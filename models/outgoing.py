@@ -66,6 +66,10 @@ def model_reasons(stored: Array) -> list[list[Reason]]:
     return [flat[start:end] for start, end in zip([0, *ends], ends, strict=False)]
 
 
+def reason_texts(stored: Array) -> list[str]:
+    return ["; ".join([reason.text for reason in reasons]) for reasons in model_reasons(stored)]
+
+
 def reasons_of(reviews: Rows) -> list[list[Reason]]:
     """Each review's reasons: the decision on it, if there is one, and then the model's."""
     reasons, labels = model_reasons(reviews["verdict"]["reasons"]), labels_of(reviews)

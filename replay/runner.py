@@ -10,7 +10,6 @@ import numpy as np
 import polars as pl
 
 from models.detector import Detector
-from models.fitting import T
 from models.identity import entity_keys
 from models.learner import Learner
 from models.memory_store import MemoryStore
@@ -70,7 +69,7 @@ class Replay:
         self.learner.learn(self.reviews, self._now())
 
     def _now(self) -> float:
-        return recent_time(self.reviews["time"][self.reviews["state"] == State.POSTED])
+        return recent_time(np.sort(self.reviews["time"][self.reviews["state"] == State.POSTED]))
 
     def _stops(self, events: pl.DataFrame) -> Iterator[tuple[int, Callable[[], object]]]:
         """Where a point falls: just before the first review past it, so that all labels count."""

@@ -1,10 +1,12 @@
 """The `shillwatch` command. Command modules import their libraries only when they run."""
 
+import os
 import sys
 
 import typer
 
 from models.errors import UserError
+from stream_app.cli.replay import replay
 from stream_app.cli.simulate import simulate
 
 app = typer.Typer(
@@ -15,10 +17,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # its tracebacks show variables, which may hold passwords
 )
 app.callback()(lambda: None)  # a group of commands, however few
+app.command()(replay)
 app.command()(simulate)
 
 
 def main() -> None:
+    # The matrices here are narrow: more threads would only spin, and starve other workers.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app()
     except UserError as error:

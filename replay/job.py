@@ -1,0 +1,69 @@
+"""One replay, from files to files."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+
+from models.sweep import AlertPolicy
+from replay.out_folder import OutFolder
+from replay.outcome import open_subject_alerts, review_table
+from replay.reading import ReadOptions, read_inputs
+from replay.report import Findings
+from replay.results import RESULT_FILES, write_results
+from replay.runner import Replay
+from replay.snapshot import check_target, load_snapshot, save_snapshot
+from replay.truth import read_truth
+
+Progress = Callable[[int], AbstractContextManager[Callable[[int], None]]]
+
+
+@dataclass(frozen=True)
+class ReplayJob:
+    files: Sequence[str]
+    out: Path
+    options: ReadOptions
+    policy: AlertPolicy
+    sweeping: bool = True
+    truth: Path | None = None
+    resume: Path | None = None
+    save: Path | None = None
+    force: bool = False
+
+    def run(self, say: Callable[[str], None], progress: Progress) -> None:
+        folder = OutFolder(self.out, "replay", RESULT_FILES, self.force)
+        if self.save:
+            check_target(self.save)
+        truth = read_truth(self.truth) if self.truth else None
+        store = load_snapshot(self.resume).store if self.resume else None
+        reading = read_inputs(self.files, self.options)
+        notes = reading.summary_lines()
+        say("\n".join(notes))
+
+        replay = Replay(store, sweeping=self.sweeping, policy=self.policy)
+        with progress(len(reading.events)) as advance:
+            replay.feed(reading.events, advance)
+            if self.save:
+                save_snapshot(replay.store, self.save, closing_sweep_due=self.sweeping)
+            sweep = replay.sweep() if self.sweeping else None
+
+        scorer = (
+            sweep.inference.scorers.review if sweep else replay.learner.registry.current().arrival
+        )
+        findings = Findings(
+            reviews=review_table(replay.store, sweep),
+            truth=reading.truth if truth is None else truth,
+            alerts=open_subject_alerts(replay.store),
+            calibrated=scorer.calibrated,
+            report_rate=scorer.report_rate if scorer.calibrated else None,
+            threshold=scorer.threshold,
+            sweeps=replay.sweeps,
+            rejected=len(reading.rejected),
+            timed=reading.timed,
+            notes=notes,
+            source=", ".join(Path(file).name for file in self.files),
+        )
+        del sweep  # its evidence is the largest thing in memory
+        with folder.writing() as scratch:
+            summary = write_results(scratch, findings, replay.store.outbox, reading.rejected)
+        say("\n".join([*summary, f"Open {self.out / 'report.html'}"]))

@@ -1,0 +1,71 @@
+"""The state at the end of a replay, as a table of reviews and the alerts that are still open."""
+
+import numpy as np
+import polars as pl
+
+from models.campaigns import describe_campaigns
+from models.memory_store import MemoryStore
+from models.messages import Alert
+from models.outgoing import alert_id, reason_texts
+from models.records import FAKE, GENUINE, Array, Rows, State, is_open, labels_of
+from models.subject_alerts import subject_alerts
+from models.sweep import Sweep
+from models.verdicts import overruled
+
+# Besides every flagged review, this many of the best-scored others get their reasons written out.
+_ALSO_EXPLAINED = 1_000
+
+
+def review_table(store: MemoryStore, sweep: Sweep | None) -> pl.DataFrame:
+    """The `reviews` of replay.report.Findings."""
+    rows = store.tables["reviews"].all
+    posted = rows["state"] == State.POSTED
+    rows = rows if posted.all() else rows.compress(posted)
+    verdicts, labels = rows["verdict"], labels_of(rows)
+    # The store keeps a score until it has moved noticeably; the sweep has the exact one.
+    model_scores = sweep.model_scores if sweep else verdicts["model_score"].copy()
+    scores, flagged = overruled(labels, model_scores), verdicts["flagged"].copy()
+    explained = flagged.copy()
+    explained[_best(np.where(flagged, -1, scores), _ALSO_EXPLAINED)] = True
+    chosen = np.flatnonzero(explained)
+    reasons = sweep.reasons(chosen) if sweep else verdicts["reasons"][chosen]
+    in_campaign = np.flatnonzero(rows["campaign"])
+    campaigns = [alert_id("campaign", key) for key in rows["campaign"][in_campaign].tolist()]
+    table = store.content(rows["key"].copy()).with_columns(
+        rating=pl.Series(rows["rating"] / 10).replace(0, None),
+        time=rows["time"].copy(),
+        arrival_score=verdicts["arrival_score"].copy(),
+        score=scores,
+        model_score=model_scores,
+        flagged=flagged,
+        alerted=is_open(verdicts),
+        reported=labels == FAKE,
+        cleared=labels == GENUINE,
+        first_time=rows["newcomer"].copy(),
+        reasons=_sparse(len(rows), chosen, reason_texts(reasons)).fill_null(""),
+        campaign=_sparse(len(rows), in_campaign, campaigns),
+    )
+    return table.sort("time", "key").drop("key")
+
+
+def _best(scores: Array, count: int) -> Array:
+    return (
+        np.argpartition(-scores, count)[:count] if len(scores) > count else np.arange(len(scores))
+    )
+
+
+def _sparse(size: int, rows: Array, texts: list[str]) -> pl.Series:
+    places = np.zeros(size, np.uint32)
+    places[rows] = np.arange(1, len(rows) + 1)
+    return pl.Series([None, *texts], dtype=pl.String).gather(places)
+
+
+def open_subject_alerts(store: MemoryStore) -> list[Alert]:
+    subjects = store.tables["subjects"].all
+    reviews: Rows = store.tables["reviews"].all
+    alerts = subject_alerts(store, subjects.compress(is_open(subjects["verdict"])))
+    details = describe_campaigns(store, reviews.compress(reviews["campaign"] != 0))
+    by_id = {alert_id("campaign", key): campaign for key, campaign in details.items()}
+    for alert in alerts:
+        alert.campaign = by_id.get(alert.alert_id)
+    return alerts

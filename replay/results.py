@@ -1,0 +1,65 @@
+"""The files that a replay writes."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+import polars as pl
+
+from models.outgoing import announced_alerts
+from models.store import Changes
+from replay.reading import Rejection
+from replay.report import Findings, measure, render_report, summary_lines
+
+RESULT_FILES = ("scores.csv", "alerts.jsonl", "rejected.jsonl", "metrics.json", "report.html")
+_EXCERPT = 200
+_FORMULA = r"^\s*[=+\-@＝＋－＠]|^[\t\r]"
+_JSON = msgspec.json.Encoder()
+
+
+def write_results(
+    folder: Path, findings: Findings, outbox: Iterable[Changes], rejected: list[Rejection]
+) -> list[str]:
+    """Write RESULT_FILES, and return a summary."""
+    escaped_ids = _write_scores(findings.reviews, folder / "scores.csv")
+    with (folder / "alerts.jsonl").open("wb") as file:
+        for changes in outbox:
+            file.write(_JSON.encode_lines(announced_alerts(changes)))
+    (folder / "rejected.jsonl").write_bytes(_JSON.encode_lines(rejected))
+    metrics = measure(findings)
+    (folder / "metrics.json").write_bytes(msgspec.json.format(_JSON.encode(metrics)) + b"\n")
+    (folder / "report.html").write_text(render_report(findings, metrics), encoding="utf-8")
+    summary = summary_lines(findings, metrics)
+    if escaped_ids:
+        summary.append(
+            f"Review ids that a spreadsheet would run as a formula ({escaped_ids:,}) "
+            "have a leading ' in scores.csv."
+        )
+    return summary
+
+
+def _is_formula(text: pl.Expr) -> pl.Expr:
+    return text.str.contains(_FORMULA) & ~text.str.contains(r"^-\d+$")
+
+
+def _inert(text: pl.Expr) -> pl.Expr:
+    return pl.when(_is_formula(text)).then(pl.lit("'") + text).otherwise(text)
+
+
+def _write_scores(reviews: pl.DataFrame, path: Path) -> int:
+    label = pl.when("reported").then(pl.lit("fake")).when("cleared").then(pl.lit("genuine"))
+    table = reviews.select(
+        _inert(pl.col("review_id")).alias("review_id"),
+        pl.col("arrival_score", "score").cast(pl.Float64).round(6),
+        pl.col("flagged").cast(pl.Int8),
+        pl.col("reasons").replace("", None),
+        label.alias("label"),
+        "campaign",
+        *(_inert(pl.col(name)).alias(name) for name in ("user_id", "ip", "product_id")),
+        "rating",
+        pl.from_epoch(pl.col("time").cast(pl.Int64)),
+        _inert(pl.col("text").str.head(_EXCERPT)).alias("text"),
+    )
+    # Excel needs the byte order mark to read UTF-8.
+    table.write_csv(path, include_bom=True, datetime_format="%FT%TZ", float_scientific=False)
+    return int(reviews.select(_is_formula(pl.col("review_id")).sum()).item())
