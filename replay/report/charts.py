@@ -50,6 +50,7 @@ class Line:
 class Bars:
     name: str
     values: Sequence[float]
+    style: Literal["solid", "reference"] = "solid"
 
 
 class _Scale:
@@ -78,7 +79,7 @@ def line_chart(description: str, lines: Sequence[Line], x: Axis, y: Axis) -> Mar
     up = _Scale(y, [b for points in drawn for _, b in points], BOTTOM, TOP)
     marks, legend = [], []
     for number, (line, points) in enumerate(zip(lines, drawn, strict=True)):
-        colour = "reference" if line.style == "reference" else _colour(number)
+        colour = _colour(number, line.style)
         path = " ".join(f"{across(a)},{up(b)}" for a, b in points)
         marks.append(f'<polyline class="{colour}" points="{path}"/>')
         if line.style == "dots" or len(points) == 1:
@@ -101,7 +102,8 @@ def bar_chart(
     slot = (RIGHT - LEFT) / max(1, len(categories))
     width = 0.8 * slot / max(1, len(series))
     marks = [
-        f'<rect class="{_colour(number)}" x="{LEFT + (place + 0.1) * slot + number * width:.1f}" '
+        f'<rect class="{_colour(number, bars.style)}" '
+        f'x="{LEFT + (place + 0.1) * slot + number * width:.1f}" '
         f'y="{up(value)}" width="{width:.1f}" height="{BOTTOM - up(value):.1f}">'
         f"<title>{escape(f'{bars.name}, {category}: {y.label(value)}')}</title></rect>"
         for number, bars in enumerate(series)
@@ -109,12 +111,12 @@ def bar_chart(
     ]
     labels = [(LEFT + (place + 0.5) * slot, name) for place, name in enumerate(categories)]
     labels = labels[:: max(1, math.ceil(len(labels) / MOST_BAR_LABELS))]
-    legend = [(bars.name, _colour(number)) for number, bars in enumerate(series)]
+    legend = [(bars.name, _colour(number, bars.style)) for number, bars in enumerate(series)]
     return _chart(description, _frame(x_title, labels, y, up) + marks, legend)
 
 
-def _colour(number: int) -> str:
-    return f"series-{number % COLOURS}"
+def _colour(number: int, style: str) -> str:
+    return style if style == "reference" else f"series-{number % COLOURS}"
 
 
 def _round_step(least: float) -> float:

@@ -74,18 +74,22 @@ def _grades(answers: Answers, basis: Basis, timed: bool) -> Metrics | None:
     if not final.has_both_classes:
         return None
     days = _days(graded.time) if timed else None
+    # Flags and final probabilities speak of reviews that stayed unreported, so reports can
+    # grade neither; they grade only the order of the final scores.
+    hidden = basis == "hidden_fakes"
+    calibrated = {"arrival": graded.arrival} | ({"final": graded.final} if hidden else {})
     return {
-        **_comparison(graded, arrival, final),
+        **_comparison(graded, arrival, final, hidden),
         "arrival_with_reported": _quality(Ranking(later.fake, later.arrival)),
-        "first_time": _group(graded[np.flatnonzero(graded.first_time)]),
-        "returning": _group(graded[np.flatnonzero(~graded.first_time)]),
+        "first_time": _group(graded[np.flatnonzero(graded.first_time)], hidden),
+        "returning": _group(graded[np.flatnonzero(~graded.first_time)], hidden),
         "precision_recall": {
             "arrival": arrival.precision_recall(),
             "final": final.precision_recall(),
         },
         "calibration": {
-            "arrival": [asdict(bin_) for bin_ in calibration(graded.fake, graded.arrival)],
-            "final": [asdict(bin_) for bin_ in calibration(graded.fake, graded.final)],
+            name: [asdict(bin_) for bin_ in calibration(graded.fake, scores)]
+            for name, scores in calibrated.items()
         },
         "over_time": _over_time(answers.graded(basis), timed),
         "days": days,
@@ -101,11 +105,11 @@ def _quality(ranking: Ranking) -> Metrics:
     return {"ap": ranking.average_precision(), "auc": ranking.auc()}
 
 
-def _group(group: Answers) -> Metrics:
-    return _comparison(group, *_rankings(group))
+def _group(group: Answers, with_flags: bool) -> Metrics:
+    return _comparison(group, *_rankings(group), with_flags)
 
 
-def _comparison(group: Answers, arrival: Ranking, final: Ranking) -> Metrics:
+def _comparison(group: Answers, arrival: Ranking, final: Ranking, with_flags: bool) -> Metrics:
     fakes = int(np.count_nonzero(group.fake))
     return {
         "reviews": len(group),
@@ -113,7 +117,7 @@ def _comparison(group: Answers, arrival: Ranking, final: Ranking) -> Metrics:
         "fake_share": ratio(fakes, len(group)),
         "arrival": _quality(arrival),
         "final": _quality(final),
-        "flags": asdict(flag_quality(group.fake, group.flagged)),
+        "flags": asdict(flag_quality(group.fake, group.flagged)) if with_flags else None,
     }
 
 

@@ -38,3 +38,7 @@ def date(seconds: float) -> str:
 
 def shortened(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def short_id(id_: str) -> str:
+    return shortened(id_, 60)

@@ -1,5 +1,6 @@
 """report.html: the outcome first, then the evidence for it, then the suspects."""
 
+from replay.report.campaigns import campaign_section
 from replay.report.figures import Metrics
 from replay.report.findings import Findings
 from replay.report.formats import counted, date, decimal, percent, shortened
@@ -19,7 +20,7 @@ AGAINST_REPORTS = (
     "Graded against reports only, in the later half of the input. Unreported does not mean "
     "genuine: a fake that nobody reported counts as a mistake, so every precision here is a lower "
     "bound. The arrival score is the fair test, as it was given before the review's report came. "
-    "The later score ignores the review's own report as evidence, but its models have learned "
+    "The final score ignores the review's own report as evidence, but its models have learned "
     "from these same reports, so it may flatter. To measure how many unreported fakes are found, "
     "replay a labelled dump with --reported 0.3, which hides 70% of its labels."
 )
@@ -30,7 +31,8 @@ def render_report(findings: Findings, metrics: Metrics) -> str:
     sections = [
         _outcome(metrics),
         *quality_sections(metrics),
-        *suspect_sections(findings, metrics),
+        campaign_section(findings, metrics),
+        *suspect_sections(findings),
         _run(findings, metrics),
     ]
     subtitle = [shortened(findings.source, 300), counted(metrics["reviews"], "review")]
@@ -58,6 +60,8 @@ def _verdict(metrics: Metrics) -> str:
     found = f"Shillwatch flagged {counted(metrics['flagged_unreported'], 'review')} that nobody "
     found += "reported."
     graded = metrics["graded"]
+    if not metrics["flagged_unreported"] and graded is None:
+        return found
     if graded is None:
         return f"{found} How many flags are right cannot be told from this input."
     chance = f"Of reviews picked at random, {percent(graded['fake_share'])} would be."
@@ -120,14 +124,11 @@ def _hidden_tiles(metrics: Metrics) -> list[Tile]:
 
 
 def _report_tiles(metrics: Metrics) -> list[Tile]:
-    graded = metrics["graded"]
-    flags = graded["flags"]
-    return [
-        _precision_tile(metrics, "arrival", "on arrival"),
-        Tile(decimal(graded["arrival"]["auc"]), "AUC", "on arrival; chance is 0.50"),
-        Tile(percent(flags["recall"]), "Reports matched by a flag", "by the later score"),
-        Tile(percent(flags["precision"]), "Flags that were reported", "by the later score"),
-    ]
+    tiles = []
+    for score, when in (("arrival", "on arrival"), ("final", final_name(metrics))):
+        auc = Tile(decimal(metrics["graded"][score]["auc"]), "AUC", f"{when}; chance is 0.50")
+        tiles += [_precision_tile(metrics, score, when), auc]
+    return tiles
 
 
 def _run(findings: Findings, metrics: Metrics) -> Section:

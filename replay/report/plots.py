@@ -2,7 +2,7 @@
 
 from replay.report.charts import Axis, Bars, Line, bar_chart, line_chart
 from replay.report.figures import SCORE_BINS, Metrics
-from replay.report.formats import date, decimal, percent
+from replay.report.formats import date, percent
 from replay.report.layout import Figure
 from replay.report.summary import final_name
 
@@ -30,7 +30,8 @@ def precision_recall(metrics: Metrics) -> Figure:
     graded, known = metrics["graded"], known_as(metrics)
     curves, flags, chance = graded["precision_recall"], graded["flags"], graded["fake_share"]
     lines = [Line(name, curves[score]) for score, name in score_names(metrics).items()]
-    lines.append(Line("The flags", [(flags["recall"], flags["precision"])], "dots"))
+    if flags:
+        lines.append(Line("The flags", [(flags["recall"], flags["precision"])], "dots"))
     lines.append(Line("Chance", [(0, chance), (1, chance)], "reference"))
     return _lines(
         "Precision and recall",
@@ -48,7 +49,7 @@ def calibration(metrics: Metrics) -> Figure:
             name,
             [
                 (bin_["mean_score"], bin_["fake_share"])
-                for bin_ in metrics["graded"]["calibration"][score]
+                for bin_ in metrics["graded"]["calibration"].get(score, [])
                 if bin_["reviews"] >= LEAST_IN_BIN
             ],
             "dots",
@@ -71,8 +72,8 @@ def _calibration_reference(metrics: Metrics) -> tuple[list[Line], str]:
         return [], "The scores are uncalibrated, so the dots should rise but follow no set line."
     if metrics["graded_against"] == "reports":
         return [Line("Expected", [(0, 0), (1, rate)], "reference")], (
-            f"An estimated {percent(rate)} of fakes get reported, so true probabilities would lie "
-            "near the dashed line. Reports alone cannot confirm that estimate."
+            f"An estimated {percent(rate)} of fakes get reported, so true probabilities on arrival "
+            "would lie near the dashed line. Reports alone cannot confirm that estimate."
         )
     return [Line("Perfect", [(0, 0), (1, 1)], "reference")], (
         "On the dashed line, a score of 0.8 means that 80% are fake. Below it, scores overstate; "
@@ -109,8 +110,8 @@ def by_account(metrics: Metrics) -> Figure:
         Bars(name, [group[score]["ap"] for group in groups])
         for score, name in score_names(metrics).items()
     ]
-    bars.append(Bars("Chance", [group["fake_share"] for group in groups]))
-    title, up = "First-time accounts", Axis("Average precision", high=1, label=decimal)
+    bars.append(Bars("Chance", [group["fake_share"] for group in groups], "reference"))
+    title, up = "First-time accounts", Axis("Average precision", high=1)
     return Figure(
         title,
         bar_chart(title, ["An account's first review", "Other reviews"], bars, "", up),
@@ -130,5 +131,5 @@ def score_distribution(metrics: Metrics) -> Figure:
     return Figure(
         title,
         bar_chart(title, starts, bars, f"Score, in steps of {1 / SCORE_BINS:g}", up),
-        f"Every review's score {final_name(metrics)}, ignoring its own label.",
+        f"Every review's score {final_name(metrics)}, as if it had no label of its own.",
     )

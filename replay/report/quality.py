@@ -16,13 +16,20 @@ def quality_sections(metrics: Metrics) -> list[Section]:
         figures.append(plots.over_time(metrics))
     if all(graded[group]["final"]["ap"] is not None for group in ("first_time", "returning")):
         figures.append(plots.by_account(metrics))
-    key = Text(
-        f"AP is average precision: 1 is perfect, and chance is the share {plots.known_as(metrics)}."
-        f" AUC is how often a {plots.known_as(metrics)} review outscores another: chance is 0.5.",
-        "muted",
-    )
-    sections = [Section("Quality", [Row(figures), _comparison(metrics), key])]
+    sections = [Section("Quality", [Row(figures), _comparison(metrics), _key(metrics)])]
     return [*sections, _budgets(metrics)] if graded["budgets"] else sections
+
+
+def _key(metrics: Metrics) -> Text:
+    known = plots.known_as(metrics)
+    key = (
+        f"AP is average precision: 1 is perfect, and chance is the share {known}. "
+        f"AUC is how often a {known} review outscores another: chance is 0.5."
+    )
+    if metrics["graded_against"] == "hidden_fakes":
+        overall = decimal(metrics["graded"]["arrival_with_reported"]["ap"])
+        key += f" With the reported fakes counted too, AP on arrival is {overall}."
+    return Text(key, "muted")
 
 
 def _comparison(metrics: Metrics) -> Table:
@@ -31,15 +38,16 @@ def _comparison(metrics: Metrics) -> Table:
     if graded["first_time"]["reviews"]:
         groups |= {"First-time accounts": graded["first_time"], "Others": graded["returning"]}
     headings = ["Reviews", f"Share {plots.known_as(metrics)}", "AP on arrival", f"AP {final}"]
-    headings += ["AUC on arrival", f"AUC {final}", "Flag precision", "Flag recall"]
+    headings += ["AUC on arrival", f"AUC {final}"]
+    of_flags = ("precision", "recall") if graded["flags"] else ()
+    headings += [f"Flag {figure}" for figure in of_flags]
     rows = [
         [
             name,
             f"{group['reviews']:,}",
             percent(group["fake_share"]),
             *(decimal(group[s][figure]) for figure in ("ap", "auc") for s in ("arrival", "final")),
-            percent(group["flags"]["precision"]),
-            percent(group["flags"]["recall"]),
+            *(percent(group["flags"][figure]) for figure in of_flags),
         ]
         for name, group in groups.items()
     ]
@@ -62,7 +70,7 @@ def _budgets(metrics: Metrics) -> Section:
         for row in graded["budgets"]
     ]
     explanation = (
-        f"Suppose that moderators read only the highest scores, so many {unit} on average. "
+        f"Suppose that moderators read a set number {unit}, on average, from the top score down. "
         f"“Right” is the share of those that are {known}. “Caught” is the share that they find of "
         f"the {counted(graded['fakes'], f'{known} review')} graded{span}."
     )

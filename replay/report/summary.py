@@ -15,7 +15,7 @@ def summary_lines(findings: Findings, metrics: Metrics) -> list[str]:
         f"Scored {counted(metrics['reviews'], 'review')}{rejected}; "
         f"{metrics['reported']:,} reported as fake.",
         f"Flagged {counted(metrics['flagged_unreported'], 'review')} that nobody reported. "
-        f"Open alerts: {metrics['alerted_unreported']:,} of those, "
+        f"Open alerts: {counted(metrics['alerted_unreported'], 'review')}, "
         f"{counted(alerts['user'], 'user')}, {counted(alerts['ip'], 'IP')}, "
         f"{counted(alerts['campaign'], 'campaign')}.",
     ]
@@ -67,7 +67,8 @@ def cautions(metrics: Metrics) -> list[str]:
     graded = metrics["graded"]
     if graded and graded["fakes"] < FEW_FAKES:
         lines.append(
-            f"The grades rest on only {counted(graded['fakes'], 'fake')}, so luck moves them a lot."
+            f"The grades rest on only {counted(graded['fakes'], 'known fake')}, "
+            "so luck plays a part."
         )
     if 0 < metrics["reviews_with_answer"] < metrics["reviews"]:
         lines.append(

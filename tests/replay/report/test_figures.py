@@ -67,7 +67,8 @@ def test_against_reports_a_label_never_grades_itself(findings):
     expected = sklearn.average_precision_score(later["reported"], later["model_score"])
     assert metrics["graded_against"] == "reports"
     assert metrics["graded"]["final"]["ap"] == pytest.approx(expected)
-    assert metrics["graded"]["flags"]["recall"] < 1
+    assert metrics["graded"]["flags"] is None
+    assert list(metrics["graded"]["calibration"]) == ["arrival"]
     assert "lower bound" in render_report(reports_only, metrics)
 
 

@@ -103,3 +103,36 @@ def test_long_words_do_not_widen_the_page_on_a_phone(show, findings):
     page = show(report(replace(findings, reviews=reviews, source="y" * 500)))
     page.set_viewport_size({"width": 360, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_one_campaign_does_not_fill_the_top_reviews(show, findings):
+    member = pl.col("campaign").eq_missing("c1")
+    reviews = findings.reviews.with_columns(
+        score=pl.when(member).then(1.0).otherwise("score"),
+        text=pl.when(member).then(pl.lit("from the ring")).otherwise("text"),
+    )
+    page = show(report(replace(findings, reviews=reviews)))
+    assert len(reviews.filter(member, ~pl.col("reported"))) > 2
+    assert section(page, "Top reviews").get_by_text("from the ring").count() == 2
+
+
+def test_spellings_of_an_address_count_together_and_placeholders_not_at_all(show, findings):
+    network = ["2001:db8:a:1::5", "2001:DB8:A:1::6", "2001:0db8:000a:0001:0000:0000:0000:0007"]
+    ips = [*network, "10.0.0.1", "::ffff:10.0.0.1", "10.0.0.12", *["unknown"] * 9]
+    reviews = findings.reviews[:15].with_columns(ip=pl.Series(ips), flagged=True, reported=False)
+    page = show(report(replace(findings, reviews=reviews)))
+    rows = section(page, "Top IPs").locator("tbody tr").all_inner_texts()
+    assert dict(row.split("\t")[1:3] for row in rows) == {
+        "2001:db8:a:1::/64": "3",
+        "10.0.0.1": "2",
+        "10.0.0.12": "1",
+    }
+
+
+def test_users_whose_fakes_are_all_reported_come_last(show, findings):
+    alerts = [alert for alert in findings.alerts if alert.kind == "user"]
+    last = max(alert.subject for alert in alerts)
+    reviews = findings.reviews.with_columns(flagged=True, reported=pl.col("user_id") != last)
+    page = show(report(replace(findings, reviews=reviews)))
+    assert len({alert.subject for alert in alerts}) > 1
+    assert last in section(page, "Top users").locator("tbody tr").first.inner_text()
