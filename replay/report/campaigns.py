@@ -15,6 +15,8 @@ MEMBERS_SHOWN = 12
 
 def campaign_section(findings: Findings, metrics: Metrics) -> Section:
     found = [(alert, alert.campaign) for alert in findings.alerts if alert.campaign]
+    if not found and not findings.sweeps:
+        return Section("Campaigns", [Text("Only a sweep looks for campaigns, and none ran.")])
     if not found:
         return Section("Campaigns", [Text("No group of reviews was found to act together.")])
     intro = f"Found {counted(len(found), 'group')} of reviews that seem to act together."

@@ -142,3 +142,10 @@ def test_the_report_imports_no_slow_library():
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "jinja2" in loaded
     assert not {"sklearn", "scipy", "matplotlib", "river"} & set(loaded)
+
+
+def test_without_a_sweep_the_page_claims_none(findings):
+    unswept = replace(findings, sweeps=0, alerts=[])
+    page = render_report(unswept, measure(unswept))
+    assert "none ran" in page
+    assert "after the sweep" not in page.lower()
