@@ -16,7 +16,6 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,  # its tracebacks show variables, which may hold passwords
 )
-app.callback()(lambda: None)  # a group of commands, however few
 app.command()(replay)
 app.command()(simulate)
 
