@@ -14,6 +14,7 @@ MAX_TEXT_LENGTH = 100_000
 MAX_NOTE_LENGTH = 2_000
 LATEST_TIME = 7_258_118_400.0  # the year 2200
 _MILLISECONDS_FROM = 1e11  # as seconds, this would be the year 5138
+_EPOCH, _NAIVE_EPOCH = datetime(1970, 1, 1, tzinfo=UTC), datetime(1970, 1, 1)
 
 RequiredId = Annotated[str, Meta(min_length=1, max_length=MAX_ID_LENGTH)] | int
 OptionalId = Annotated[str, Meta(max_length=MAX_ID_LENGTH)] | int | None
@@ -34,7 +35,7 @@ def unix_seconds(moment: str | float, field: str = "time") -> float:
     try:
         if isinstance(moment, str) and (len(moment) < 9 or "-" in moment or "T" in moment):
             parsed = datetime.fromisoformat(moment)
-            seconds = (parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)).timestamp()
+            seconds = (parsed - (_EPOCH if parsed.tzinfo else _NAIVE_EPOCH)).total_seconds()
         else:
             seconds = float(moment)
     except (ValueError, OverflowError):

@@ -30,6 +30,7 @@ EVENT_SCHEMA = pl.Schema(
         "note": pl.String(),
     }
 )
+_ABSENT = {name: pl.Series(name, [None], dtype) for name, dtype in EVENT_SCHEMA.items()}
 
 
 def event_frame(events: Sequence[Event], arrived: Sequence[float] | float | None) -> pl.DataFrame:
@@ -49,9 +50,13 @@ def event_frame(events: Sequence[Event], arrived: Sequence[float] | float | None
         fallbacks = arrived if isinstance(arrived, Sequence) else [arrived] * len(events)
         pairs = zip(columns["time"], fallbacks, strict=True)
         columns["time"] = [fallback if own is None else own for own, fallback in pairs]
-    absent = [None] * len(events)
     return pl.DataFrame(
-        [_series(name, columns.get(name, absent), dtype) for name, dtype in EVENT_SCHEMA.items()]
+        [
+            _series(name, columns[name], dtype)
+            if name in columns
+            else _ABSENT[name].new_from_index(0, len(events))
+            for name, dtype in EVENT_SCHEMA.items()
+        ]
     )
 
 

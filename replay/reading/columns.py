@@ -40,8 +40,10 @@ def match_columns(table: Table, options: ReadOptions) -> dict[str, int]:
 
 
 def _asked_columns(table: Table, options: ReadOptions) -> dict[str, int]:
-    """An option that fits no column here is meant for another file."""
+    """An option that fits no column here is meant for another file, and so is a set of numbers."""
     wanted = {field: name for field, name in options.columns.items() if name != NO_COLUMN}
+    if any(name.isdecimal() and find_column(table, name) is None for name in wanted.values()):
+        wanted = {field: name for field, name in wanted.items() if not name.isdecimal()}
     found = {field: find_column(table, name) for field, name in wanted.items()}
     return {field: column for field, column in found.items() if column is not None}
 

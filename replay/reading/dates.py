@@ -65,7 +65,7 @@ def _settle_order(written: pl.Series, readings: dict[str, pl.Series], account: A
         if ours.equals(theirs) or _rules_out(ours, theirs):
             continue
         # With two-digit years, the year is the end that varies less.
-        if "year-first" in (best, other) and _years(ours) != _years(theirs):
+        if "year-first" in (best, other) and abs(_years(ours) - _years(theirs)) > 2:
             best = best if _years(ours) < _years(theirs) else other
             continue
         example = written.filter(ours.ne_missing(theirs)).sort()[0].strip()

@@ -54,12 +54,18 @@ class DumpReader:
     def _filled_rows(self) -> pl.DataFrame:
         """The cells of each field, without empty rows and repeats of the header."""
         cells = {field: pl.nth(column) for field, column in self._columns.items()}
-        named = self._table.cells.lazy().select(**{f: trimmed(cell) for f, cell in cells.items()})
-        skipped = pl.all_horizontal(pl.col(*cells).is_null())
+        rows = self._table.cells.select(**{field: trimmed(cell) for field, cell in cells.items()})
+        skipped = rows.select(pl.all_horizontal(pl.all().is_null())).to_series()
+        if skipped.any():
+            unused = self._table.cells.with_row_index("row").filter(skipped)
+            filled = pl.any_horizontal(trimmed(pl.exclude("row")).is_not_null())
+            cause = "the row is empty in every column that is used"
+            self._faults |= dict.fromkeys(unused.filter(filled)["row"], cause)
         if (headers := self._table.headers) and len(cells) > 1:
             same = [pl.col(f).eq_missing(headers[c].strip()) for f, c in self._columns.items()]
-            skipped |= pl.all_horizontal(same[1:])  # the first may carry a byte-order mark
-        rows = named.with_row_index("row").filter(~skipped).collect()
+            # The first cell of a second header may carry a byte-order mark.
+            skipped |= rows.select(pl.all_horizontal(same[1:])).to_series()
+        rows = rows.with_row_index("row").filter(~skipped)
         if CLOCK in cells:
             day = pl.col("time").str.strip_suffix(" 00:00:00")
             clock = pl.col(CLOCK).str.replace(r"^1899-12-3[01] ", "").fill_null("")
@@ -125,8 +131,7 @@ class DumpReader:
             lines = self._table.lines().gather(faulty)
             for row, line, content in zip(faulty, lines, self._table.contents(faulty), strict=True):
                 self._account.reject(line, self._faults[row], content)
-                if not rows.height or len(faulty) > rows.height:
-                    self._account.stop_early_if_hopeless(0)
+                self._account.stop_early_if_hopeless(rows.height)
         self._account.stop_if_mostly_unusable(rows.height)
         for field, column in self._columns.items():
             use = ColumnUse(

@@ -2,37 +2,38 @@
 
 import codecs
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import msgspec
 import polars as pl
 
-from models.events import MAX_EVENT_BYTES, BadEvent, decode_event
-from models.frames import EVENT_SCHEMA, EVENT_TYPES, event_frame
+from models.events import MAX_EVENT_BYTES, BadEvent, Review, decode_event
+from models.frames import EVENT_TYPES, event_frame
 from replay.reading.column_names import field_named
-from replay.reading.result import Account
+from replay.reading.result import Account, quoted
 
 _PROBED_LINES = 50
-_EVENT_KEYS = {*EVENT_SCHEMA}
-_SUBJECTS = {"review_id", "user_id", "id"}
+_SUBJECTS = {"trust": "id", "erase": "user_id"}  # the other events name a review
 
-Batch = tuple[Sequence[int], list[bytes]]  # messages, and the line on which each starts
+Batch = tuple[Sequence[int], list[bytes]]  # the line on which each message starts; the messages
 
 
-def holds_events(messages: Iterable[bytes]) -> bool:
-    """Whether these opening records are events, and not the rows of a dump.
+def event_share(messages: list[bytes]) -> float:
+    """How many of the opening records are events, and not the rows of a dump."""
+    records = [_record(message) for message in messages[:_PROBED_LINES] if message.strip()]
+    return sum(map(_is_event, records)) / max(len(records), 1)
 
-    Some dumps say `"type": "review"` too, but call their fields by other names.
-    """
-    for _, message in zip(range(_PROBED_LINES), messages, strict=False):
-        try:
-            record = msgspec.json.decode(message.decode(errors="replace"), type=dict)
-        except (msgspec.DecodeError, RecursionError):
-            continue
-        if record.get("type") in EVENT_TYPES and _SUBJECTS & record.keys():
-            foreign = {field_named(key) for key in record.keys() - _EVENT_KEYS}
-            if record["type"] != "review" or foreign <= {None, "user_id", "label", *record}:
-                return record["type"] != "review" or "review_id" in record
-    return False
+
+def _record(message: bytes) -> dict[str, Any]:
+    try:
+        return msgspec.json.decode(message.decode(errors="replace"), type=dict)
+    except (msgspec.DecodeError, RecursionError):
+        return {}
+
+
+def _is_event(record: dict[str, Any]) -> bool:
+    kind = record.get("type")
+    return kind in EVENT_TYPES and _SUBJECTS.get(kind, "review_id") in record
 
 
 def opening_lines(head: bytes) -> list[bytes]:
@@ -55,11 +56,25 @@ def read_event_log(batches: Iterable[Batch], account: Account) -> pl.DataFrame:
     """The valid events in file order. `time` is null only if no event of the log has one."""
     frames, usable = [], 0
     for numbers, messages in batches:
+        if not usable:
+            _note_foreign_keys(messages, account)
         frames.append(_decode_batch(numbers, messages, account))
         usable += frames[-1].height
         account.stop_early_if_hopeless(usable)
     account.stop_if_mostly_unusable(usable)
     return pl.concat(frames).with_columns(pl.col("time").forward_fill().backward_fill())
+
+
+def _note_foreign_keys(messages: list[bytes], account: Account) -> None:
+    """An event takes no other spellings, so that a replay shows what the service would do."""
+    reviews = [r for r in map(_record, messages[:_PROBED_LINES]) if r.get("type") == "review"]
+    keys = dict.fromkeys(key for review in reviews for key in review)
+    used = keys.keys() & set(Review.__struct_fields__)
+    if foreign := [key for key in keys if field_named(key) not in (None, *used)]:
+        account.note(
+            f"review events have no field {', '.join(map(quoted, foreign))}, so it was ignored; "
+            "without their `type`, the lines would be read as a dump"
+        )
 
 
 def _decode_batch(numbers: Sequence[int], messages: list[bytes], account: Account) -> pl.DataFrame:

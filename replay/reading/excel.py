@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _ZIP = b"PK\x03\x04"
 WORKBOOK_MAGIC = (_ZIP, b"\xd0\xcf\x11\xe0")
 _FAR_COLUMN = re.compile(rb' r="([A-Z]{2,3})\d')
+_LONG_NUMBER = re.compile(rb"<v>(?:\d{16}|[\d.]+[eE]\+(?:1[5-9]|[2-9]\d))")
 _FAR_ROW = re.compile(rb' r="[A-Z]{1,3}(\d{5,9})"')
 
 
@@ -28,7 +29,7 @@ def read_workbook(data: bytes, options: ReadOptions, account: Account) -> Table:
 
     try:
         if data.startswith(_ZIP):
-            _check_archive(data)
+            _check_archive(data, account)
         workbook = fastexcel.read_excel(data)
         sheets = {name: _sheet(workbook, name, options) for name in _names(workbook, options)}
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
@@ -40,7 +41,7 @@ def read_workbook(data: bytes, options: ReadOptions, account: Account) -> Table:
     return sheets[name]
 
 
-def _check_archive(data: bytes) -> None:
+def _check_archive(data: bytes, account: Account) -> None:
     """A sheet is loaded as a full grid, so one far-off cell could ask for all the memory."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         names = archive.namelist()
@@ -52,6 +53,11 @@ def _check_archive(data: bytes) -> None:
             rows = max(map(int, _FAR_ROW.findall(sheet)), default=0)
             columns = max(map(_column_number, set(_FAR_COLUMN.findall(sheet))), default=1)
             check_shape(rows, columns, len(sheet))
+            if _LONG_NUMBER.search(sheet):
+                account.note(
+                    "a workbook rounds numbers to 15 digits, and this one has longer ones; "
+                    "if they are ids, export them as text"
+                )
 
 
 def _column_number(letters: bytes) -> int:

@@ -4,7 +4,7 @@ import polars as pl
 
 from models.errors import UserError
 from replay.reading.delimited import read_delimited
-from replay.reading.event_log import holds_events, line_batches, opening_lines, read_event_log
+from replay.reading.event_log import event_share, line_batches, opening_lines, read_event_log
 from replay.reading.excel import WORKBOOK_MAGIC, read_workbook
 from replay.reading.json_records import is_json, read_records, split_records
 from replay.reading.options import ReadOptions
@@ -21,8 +21,7 @@ def read_file(path: str, options: ReadOptions, account: Account) -> Table | pl.D
         return read_workbook(source.read(), options, account)
     if source.head.startswith(PARQUET_MAGIC):
         return read_parquet(source.read())
-    lines = opening_lines(source.head)
-    if not options.encoding and lines[0].strip() != b"[" and holds_events(lines):
+    if not options.encoding and event_share(opening_lines(source.head)) > 0.5:
         return read_event_log(line_batches(source.blocks()), account)
     text = as_utf8(source.read(), options.encoding, account)
     if not text or text.isspace():
@@ -32,6 +31,6 @@ def read_file(path: str, options: ReadOptions, account: Account) -> Table | pl.D
     if not is_json(text):
         return read_delimited(text, options, account)
     records = split_records(text)
-    if holds_events(records[1]):
+    if event_share(records[1]):
         return read_event_log([records], account)
     return read_records(records, options, account)

@@ -9,7 +9,7 @@ from replay.reading.cells import NO_VALUE
 from replay.reading.result import Account, counted, quoted
 
 _ROUNDED = r"^\d(?:[.,]\d+)?[eE]\+\d+$"  # what a spreadsheet leaves of a long number
-_MASKED = r"\*\*|^[^*]\*[^*]?$|＊|[.:]\*|\.xx?x?$"
+_MASKED = r"\*\*|^[^*]\*[^*]?$|＊"
 _SHARED_NAME = (
     r"^(?:Anonymous|Amazon Customer|Kindle Customer|A Google [Uu]ser"
     r"|\[deleted\]|匿名(?:用户|买家)?)$"
@@ -18,7 +18,7 @@ _WHOLE_DECIMAL = r"^\d+[.,]0+$"  # how a data frame writes ids in a column with 
 _NO_ID = [spell(word) for word in NO_VALUE for spell in (str.lower, str.upper, str.title)] + ["NaN"]
 _LINK_NOTHING = {
     "user_id": f"{_ROUNDED}|{_MASKED}|{_SHARED_NAME}",
-    "ip": f"{_ROUNDED}|{_MASKED}",
+    "ip": rf"{_ROUNDED}|\*|\.[xX]{{1,3}}$",
     "product_id": _ROUNDED,
     "review_id": _ROUNDED,
 }

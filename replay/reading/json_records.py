@@ -22,6 +22,9 @@ _TOO_DEEP = "the JSON is nested too deeply"
 _OPENS_AS_JSON = re.compile(rb'\s*(\{\s*["}\']|\[\s*[\[\]{"])')
 _OBJECT_LINE = re.compile(rb'^\{\s*".*\}[ \t]*$', re.MULTILINE)
 _NEXT_OBJECT = re.compile(rb"(?<=^\})\s*(?=^\{)", re.MULTILINE)
+# Python writes a data frame's gaps as NaN, which JSON does not allow.
+_NOT_A_NUMBER = re.compile(rb": ?NaN\s*[,}]")
+_STRING_OR_NAN = re.compile(rb'("(?:[^"\\\n]|\\.)*+"?)|NaN')
 # Decimals stay as they were written, so that none is rounded.
 _decode_record = msgspec.json.Decoder(dict[str, Any], float_hook=str).decode
 
@@ -34,6 +37,8 @@ def is_json(data: bytes) -> bool:
 
 def split_records(data: bytes) -> Batch:
     """Each record's text, and the line on which it starts."""
+    if _NOT_A_NUMBER.search(data):
+        data = _STRING_OR_NAN.sub(lambda found: found[1] or b"null", data)
     check_shape(max(data.count(b"\n"), data.count(b"{")), 1, len(data))
     try:
         records = _document_records(data)

@@ -2,13 +2,14 @@
 
 import polars as pl
 
+from models.errors import UserError
 from replay.reading.cells import by_distinct, folded
 from replay.reading.options import ReadOptions
 from replay.reading.result import Account
 
 _USUAL_TOPS = (5, 10, 20, 50, 100)
 _WITHIN_SCALE = 0.75  # a few wild values are mistakes, and no sign of a longer scale
-_NUMBER = r"[-+]?\d+(?:\.\d+)?"
+_NUMBER = r"[-+]?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
 _WRITTEN = (
     rf"^(?:rated\s*)?(?<value>{_NUMBER})\s*(?:(?:/|out of|of)\s*(?<top>{_NUMBER})|(?<percent>%))?"
     r"\s*(?:stars?|points?|颗?星级?|分|★|⭐)?$"
@@ -64,6 +65,11 @@ def _value_and_top(cells: pl.Series) -> pl.DataFrame:
 
 
 def _usual_top(cells: pl.Series, distinct: pl.Series, parts: pl.DataFrame, account: Account) -> int:
+    if set(parts.filter(pl.col("top").is_null())["value"].drop_nulls()) == {0, 1}:
+        raise UserError(
+            "the ratings are 0 and 1, which could be thumbs down and up (--rating-scale 0..1) "
+            "or no rating and one star (--rating-scale 1..5)"
+        )
     bare = parts.with_columns(cell=distinct).filter(pl.col("top").is_null(), pl.col("value") > 0)
     if bare.is_empty() or (bare["value"].max() <= 5 and bare["value"].min() >= 1):  # type: ignore[operator]
         return 5

@@ -9,14 +9,15 @@ from replay.reading.options import ReadOptions
 from replay.reading.result import Account
 
 _DAY = 86_400
+_EARLIEST_UNIX = 4e8  # 1982; smaller numbers are more likely counts, or dates such as 202503020905
+_COMPACT = r"^(\d{8})[t ]?(\d\d)(\d\d)(\d\d)?(z|[-+]\d+)?$"
 _SPREADSHEET_EPOCH = 25_569  # 1970-01-01, in a spreadsheet's count of days
-# Forms that polars reads in one quick pass, by their length. True marks those in UTC.
-_MACHINE_FORMS = {
-    10: [("%Y-%m-%d", False)],
-    19: [("%Y-%m-%d %H:%M:%S", False), ("%Y-%m-%dT%H:%M:%S", False)],
-    20: [("%Y-%m-%dT%H:%M:%SZ", True)],
-    24: [("%Y-%m-%dT%H:%M:%S.%3fZ", True)],
-}
+# Forms that polars reads in one pass. The fixed ones come first, because they are quickest.
+_MACHINE_FORMS = ["%Y-%m-%d"] + [
+    f"%Y-%m-%d{gap}%H:%M:%S{ending}"
+    for ending in ("", "Z", ".%3fZ", "%.f", "%.fZ", "%.f%:z")
+    for gap in "T "
+]
 # Hours from UTC. Names that several zones share, such as CST and IST, need --time-zone.
 _ZONES = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "msk": 3}
 _ZONES |= {"hkt": 8, "sgt": 8, "jst": 9, "kst": 9, "aest": 10, "aedt": 11}
@@ -45,11 +46,11 @@ def read_times(cells: pl.Series, options: ReadOptions, account: Account) -> pl.S
 
 def _machine_times(cells: pl.Series, options: ReadOptions) -> pl.Series:
     first = cells.head(100).drop_nulls().head(1)
-    for form, in_utc in _MACHINE_FORMS.get(len(first[0]) if first.len() else 0, []):
+    for form in _MACHINE_FORMS if first.str.contains(r"^\d{4}-").any() else []:
         if first.str.to_datetime(form, strict=False).count():
             moments = cells.str.to_datetime(form, time_unit="ms", strict=False, cache=False)
             seconds = moments.dt.epoch("ms") / 1000
-            return seconds if in_utc else _from_local(seconds, options)
+            return seconds if form[-1] in "Zz" else _from_local(seconds, options)
     return _numeric_times(cells, options)
 
 
@@ -57,7 +58,9 @@ def _numeric_times(cells: pl.Series, options: ReadOptions) -> pl.Series:
     """Unix time in any unit, or a spreadsheet's days. The plausible ranges do not overlap."""
     number = pl.col("number")
     numbers = cells.cast(pl.Float64, strict=False).to_frame("number")
-    units = [(number / unit, 1e8 * unit, LATEST_TIME * unit) for unit in (1, 1e3, 1e6, 1e9)]
+    units = [
+        (number / unit, _EARLIEST_UNIX * unit, LATEST_TIME * unit) for unit in (1, 1e3, 1e6, 1e9)
+    ]
     unix = pl.coalesce(pl.when(number.is_between(*span)).then(value) for value, *span in units)
     days = pl.when(number.is_between(30_000, 80_000)).then((number - _SPREADSHEET_EPOCH) * _DAY)
     seconds, local = numbers.select(unix=unix, days=days.round()).get_columns()
@@ -67,9 +70,7 @@ def _numeric_times(cells: pl.Series, options: ReadOptions) -> pl.Series:
 
 
 def _written_times(cells: pl.Series, options: ReadOptions, account: Account) -> pl.Series:
-    text = folded(cells).str.replace(
-        r"^(\d{8})[t ]?(\d\d)(\d\d)(\d\d)(z|[-+]\d+)?$", "$1 $2:$3:$4$5"
-    )
+    text = folded(cells).str.replace(_COMPACT, "$1 $2:$3:$4$5").str.replace(r":$", "")
     dates = text.str.replace(_CLOCK, " ")
     days = by_distinct(dates, lambda distinct: read_dates(distinct, options, account))
     clocks = by_distinct(text.str.extract(_CLOCK, 0), lambda found: _read_clocks(found, options))

@@ -1,0 +1,86 @@
+"""Whether a table holds reviews, or reports on reviews. A mistake here would invent labels."""
+
+import polars as pl
+
+from models.errors import UserError
+from replay.reading.column_names import plain_name
+from replay.reading.columns import CLOCK, describe
+from replay.reading.dump import DumpReader
+from replay.reading.result import Account, quoted
+from replay.reading.table import Table
+from replay.reading.timeline import Timeline
+
+_REPORT_FIELDS = {"review_id", "time", CLOCK, "label", "label_time"}
+_REPORT_REMARKS = ("reason", "source", "note", "report", "actor", "原因", "理由", "备注", "举报")
+_SHOWN_UNUSED = 20
+
+
+def evidence_count(table: Table, columns: dict[str, int]) -> tuple[bool, int]:
+    """Tables are added from the highest down, so that reports find their reviews there."""
+    return table.cells.width > 1, len(columns.keys() - _REPORT_FIELDS)
+
+
+def add_table(table: Table, columns: dict[str, int], account: Account, timeline: Timeline) -> None:
+    if table.cells.is_empty():
+        account.stop_if_mostly_unusable(0)
+        account.note("it has no rows")
+        return
+    if table.cells.width == 1 and _names_known_reviews(table, 0, timeline):
+        columns = {"review_id": 0}
+    elif table.cells.width == 1 and not columns and _is_prose(table.cells.to_series()):
+        columns = {"text": 0}
+    if _holds_reports(table, columns, timeline):
+        columns = {field: column for field, column in columns.items() if field in _REPORT_FIELDS}
+        timeline.reports.append(DumpReader(table, columns, timeline.options, account).reports())
+        account.note("read as reports of fake reviews")
+    elif columns.keys() - _REPORT_FIELDS:
+        timeline.reviews.append(DumpReader(table, columns, timeline.options, account).reviews())
+    else:
+        raise UserError(
+            f"no column is known as the text, user, IP, product or rating. {describe(table)}. "
+            "Name them with --column FIELD=HEADER_OR_NUMBER, as in --column text=4"
+        )
+    if unused := _unused(table, columns):
+        more = ", …" * (len(unused) > _SHOWN_UNUSED)
+        account.note(f"not used: {', '.join(unused[:_SHOWN_UNUSED])}{more}")
+
+
+def _unused(table: Table, columns: dict[str, int]) -> list[str]:
+    named = (column for column, header in enumerate(table.headers or []) if header.strip())
+    return [table.title(column) for column in named if column not in columns.values()]
+
+
+def _is_prose(cells: pl.Series) -> bool:
+    """Ids have neither spaces nor characters beyond ASCII."""
+    return cells.str.contains(r"\S \S|[^\x00-\x7f]").any()
+
+
+def _holds_reports(table: Table, columns: dict[str, int], timeline: Timeline) -> bool:
+    if "review_id" not in columns or columns.keys() & {"text", "rating"}:
+        return False
+    others = [
+        table.title(column)
+        for column in range(table.cells.width)
+        if column not in (columns.get(field) for field in _REPORT_FIELDS)
+        and not any(word in plain_name(table.title(column)) for word in _REPORT_REMARKS)
+        and table.cells.to_series(column).count()
+    ]
+    labelled = bool(columns.keys() & {"label", "label_time"})
+    if not others:
+        return labelled or bool(timeline.reviews or timeline.logs)
+    if not _names_known_reviews(table, columns["review_id"], timeline):
+        return False
+    if not labelled and not columns.keys() & {"ip", "product_id"}:
+        raise UserError(
+            f"it names reviews of another file, but {quoted(others[0])} is no part of a report. "
+            "If these are reports of fakes, remove that column or add a `label` column"
+        )
+    return labelled and not columns.keys() & {"ip", "product_id"}
+
+
+def _names_known_reviews(table: Table, column: int, timeline: Timeline) -> bool:
+    known = [frame["review_id"] for frame in (*timeline.reviews, *timeline.logs)]
+    if not known:
+        return False
+    ids = table.cells.to_series(column).drop_nulls().str.strip_chars()
+    return ids.is_in(pl.concat(known).implode()).sum() >= max(1, ids.len() / 2)

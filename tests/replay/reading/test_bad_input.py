@@ -1,0 +1,189 @@
+"""Bad rows are set aside with their line, and oversized files are refused."""
+
+import contextlib
+import gzip
+import io
+import subprocess
+import sys
+import zipfile
+
+import polars as pl
+import pytest
+import xlsxwriter
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from models.errors import UserError
+from models.events import decode_event, encode_event
+from models.frames import event_objects
+from replay.reading.limits import MAX_REJECTED_CONTENT
+
+BAD_ROWS = {
+    "b,ed,inn,good,2024-05-09,Nice": "`rating` is no number",
+    "b,ed,inn,4,,Nice": "the time is missing",
+    "b,ed,inn,4,2024-05-09,Nice, but loud": "7 cells, not 6",
+    "Total: 5": "only 1 of 6 cells",
+    "Total: 5,,,,,": "nothing but its first cell",
+    f"b,{'e' * 513},inn,4,2024-05-09,Nice": "`user_id` is longer than 512",
+    f"b,ed,inn,4,2024-05-09,{'好' * 100_001}": "`text` is longer than 100,000",
+}
+
+
+@pytest.mark.parametrize("bad", BAD_ROWS, ids=BAD_ROWS.values())
+def test_a_bad_row_costs_only_itself(bad, read, rows, as_csv, clean):
+    reading = read(f"May\n\n{as_csv(rows[:3])}\n{bad}\n{as_csv(rows[3:])}")
+    assert reading.events.equals(clean)
+    [rejection] = reading.rejected
+    assert rejection.line == 8  # after a title, blank lines and a review of two lines
+    assert BAD_ROWS[bad] in rejection.cause
+    assert rejection.content == bad[:MAX_REJECTED_CONTENT]
+
+
+@pytest.mark.parametrize("text", ['a 55" screen', '"Cosy" they say', '"Never closed'])
+def test_a_stray_quote_swallows_no_rows(text, read, rows, as_csv):
+    events = read(f"{as_csv(rows[:2])}b,ed,inn,4,2024-05-04,{text}\n{as_csv(rows[2:])}").events
+    assert events["text"].to_list() == [rows[1][5], text, *(row[5] for row in rows[2:])]
+
+
+def test_two_stray_quotes_in_a_tsv_swallow_no_rows(read):
+    events = read('id\ttext\n1\t"Opens\n2\tBetween\n3\tA screen of 55"\n').events
+    assert events.sort("review_id")["text"].to_list() == ['"Opens', "Between", 'A screen of 55"']
+
+
+def test_a_short_row_is_mentioned_and_an_empty_last_cell_is_not(read):
+    assert not any("fewer" in note for note in read('id,text,user\n1,"a,b",\n\n2,c,bo').notes)
+    reading = read('id,text,user\n1,"a,b"\n\n2,c,bo')
+    assert any("first on line 2, had fewer cells" in note for note in reading.notes)
+
+
+@pytest.mark.parametrize(("opening", "comma", "closing"), [("", "", ""), ("[", ",", "]")])
+def test_bad_json_records(opening, comma, closing, read):
+    good = [f'{{"text": "review {n}"}}' for n in range(4)]
+    bad = ["7", '{"text": "x", "rating": "good"}']
+    reading = read(opening + f"{comma}\n".join([*good[::-1], *bad]) + closing)
+    assert [(row.line, row.content) for row in reading.rejected] == [(5, bad[0]), (6, bad[1])]
+    assert reading.events.height == 4
+
+
+def test_a_row_with_nothing_to_use_is_not_dropped_in_silence(read):
+    reading = read("order,text\n1,a b\n2,\n,\n3,c d")
+    assert [(row.line, row.content) for row in reading.rejected] == [(3, "2,")]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("text,date\na,2024-05-01\nb,soon\nc,later", "Line 3: `time` is no date"),
+        ("id,text\n" + "1,a,b\n" * 20_000, "Line 2: the row has 3 cells"),
+        ('{"type": "review", "review_id": 1, "rating": 9}\n' * 20_000, "Line 1: .*rating"),
+    ],
+    ids=["times", "cells", "events"],
+)
+def test_a_mostly_unusable_file_stops_with_the_cause(content, cause, read):
+    with pytest.raises(UserError, match=f"most rows are unusable. {cause}"):
+        read(content)
+
+
+def test_deep_or_huge_lines_cost_only_themselves(read):
+    deep = "[" * 100_000 + "]" * 100_000
+    for opening in ('{"type": "review", "review_id": "r", ', '{"id": "r", '):
+        lines = [f'"x": {deep}}}', f'"text": "{"a" * 3_000_000}"}}', *['"text": "fine"}'] * 3]
+        reading = read("\n".join(opening + line for line in lines))
+        assert [row.line for row in reading.rejected] == [1, 2]
+        assert "nested too deeply" in reading.rejected[0].cause
+
+
+def zipped_sheet():
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/sharedStrings.xml", b" " * 2**25)
+    return file.getvalue()
+
+
+def sheet_with_a_far_cell(row, column):
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file) as book:
+        sheet = book.add_worksheet()
+        sheet.write(0, 0, "text")
+        sheet.write(row, column, "far")
+    return file.getvalue()
+
+
+def constant_parquet():
+    file = io.BytesIO()
+    pl.LazyFrame().select(rating=pl.repeat(True, 60_000_000)).sink_parquet(file)
+    return file.getvalue()
+
+
+OVERSIZED = {
+    "gzip": (lambda: gzip.compress(b"a" * 2**24) * 512, "expands to more than 200 times"),
+    "workbook": (zipped_sheet, "expands to more than 200 times"),
+    "far column": (lambda: sheet_with_a_far_cell(1_048_575, 16_383), "more than 1,000 columns"),
+    "far row": (lambda: sheet_with_a_far_cell(1_048_575, 900), "nearly all cells are empty"),
+    "parquet": (constant_parquet, "more than 50,000,000 rows"),
+    "columns": (lambda: "text" + ",x" * 2_000 + "\na", "more than 1,000 columns"),
+    "empty lines": (lambda: "text" + ",x" * 900 + "\n" * 10**6, "nearly all cells are empty"),
+    "nesting": (lambda: "[" * 10**6, "nested too deeply"),
+}
+UNDER_A_CAP = """
+import resource, sys
+from models.errors import UserError
+from replay.reading import ReadOptions, read_inputs
+resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
+for path in sys.argv[1:]:
+    try:
+        print(read_inputs([path], ReadOptions()).events.height)
+    except UserError as error:
+        print(error)
+"""
+
+
+def test_oversized_files_are_refused_under_a_memory_cap(save, monkeypatch):
+    monkeypatch.setenv("POLARS_MAX_THREADS", "2")  # each thread's stack counts against the cap
+    paths = [save(make()) for make, _ in OVERSIZED.values()]
+    command = [sys.executable, "-c", UNDER_A_CAP, *paths]
+    said = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    for line, (_, cause) in zip(said.splitlines(), OVERSIZED.values(), strict=True):
+        assert cause in line
+
+
+PIECES = [
+    *(b"id", b"text", b"user", b"rating", b"date", b"time", b"label", b"1", b"-1", b"4,5", b"fake"),
+    *(
+        b",",
+        b";",
+        b"\t",
+        b" ",
+        b"\n",
+        b"\r",
+        b'"',
+        b"\\",
+        b"\0",
+        b"\xff",
+        b"*",
+        b"1/2/2024",
+        b"9:05",
+    ),
+    *(b"{", b"}", b"[", b"]", b":", b"null", b'"type":"review"', b'"review_id":1', b'"text":"a"'),
+]
+SEEDS = [
+    b"id,user,rating,date,label,text\n1,ann,4,2024-05-01,1,a b\n2,bo,5,2024-05-02 9:05,0,c\n",
+    b'{"id":1,"user":{"id":2},"text":"a"}\n{"id":2,"rating":4,"label":true}\n',
+    b'[{"type":"review","review_id":1},{"type":"delete","review_id":1,"time":5}]',
+    b"",
+]
+EDITS = st.lists(st.tuples(st.integers(0, 90), st.integers(0, 9), st.sampled_from(PIECES)))
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(st.sampled_from(SEEDS), EDITS)
+def test_any_damage_gives_valid_events_or_a_message(read, content, edits):
+    for place, cut, piece in edits:
+        content = content[:place] + piece + content[place + cut :]
+    with contextlib.suppress(UserError):
+        reading = read(content)
+        assert reading.events["time"].is_sorted()
+        assert reading.events["time"].null_count() == 0
+        assert all(line.isprintable() for line in reading.summary_lines())
+        for event in event_objects(reading.events):
+            assert decode_event(encode_event(event)).time == event["time"]
