@@ -6,7 +6,10 @@ import sys
 import typer
 
 from models.errors import UserError
+from stream_app.cli.alerts import alerts
+from stream_app.cli.dead_letters import dead_letters
 from stream_app.cli.replay import replay
+from stream_app.cli.send import send
 from stream_app.cli.simulate import simulate
 
 app = typer.Typer(
@@ -18,6 +21,9 @@ app = typer.Typer(
 )
 app.command()(replay)
 app.command()(simulate)
+app.command()(send)
+app.command()(alerts)
+app.add_typer(dead_letters, name="dead-letters")
 
 
 def main() -> None:

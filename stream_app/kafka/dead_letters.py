@@ -1,7 +1,6 @@
 """What the dead-letter topic holds: a message that could not be used, and why."""
 
 from datetime import UTC, datetime
-from typing import Literal
 
 import msgspec
 import xxhash
@@ -10,13 +9,14 @@ from models.events import LATEST_TIME
 from stream_app.kafka.publisher import Message
 from stream_app.settings import Settings
 
+DEAD_LETTER_SCHEMA = 1
 # In base64 this still fits the topic. Only a compressed message or a file's row can be longer.
 MAX_ORIGINAL_BYTES = 5 * 2**20
 _MAX_CAUSE_LENGTH = 1_000
 
 
 class DeadLetter(msgspec.Struct, kw_only=True):
-    schema: Literal[1] = 1
+    schema: int = DEAD_LETTER_SCHEMA
     cause: str
     origin: str  # "TOPIC:PARTITION:OFFSET", or "FILE:LINE"
     time: datetime  # when the original arrived

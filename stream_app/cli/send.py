@@ -1,0 +1,51 @@
+"""`shillwatch send`"""
+
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from stream_app.cli.input_options import with_input_options
+from stream_app.cli.server_options import KafkaOption, NamespaceOption
+
+if TYPE_CHECKING:
+    from replay.reading import ReadOptions
+
+
+@with_input_options
+def send(
+    files: Annotated[
+        list[str],
+        typer.Argument(metavar="FILE...", help="Dumps or event logs; - is standard input."),
+    ],
+    options: "ReadOptions",
+    kafka: KafkaOption = None,
+    namespace: NamespaceOption = None,
+) -> None:
+    """Publish dumps or event logs to the events topic, in time order."""
+    from replay.reading.result import counted
+    from stream_app.kafka.publisher import Publisher
+    from stream_app.kafka.topics import create_topics
+    from stream_app.sending import messages_of, read_for_sending
+    from stream_app.settings import load_settings
+
+    settings = load_settings(kafka=kafka, namespace=namespace)
+    with Publisher(settings) as publisher:
+        reading = read_for_sending(files, options)
+        typer.echo("\n".join(reading.summary_lines()))
+        create_topics(settings)
+        with typer.progressbar(
+            messages_of(settings, reading),
+            length=reading.events.height + len(reading.rejected),
+            label="Sending",
+            file=sys.stderr,
+            hidden=not sys.stderr.isatty(),
+            update_min_steps=1000,
+        ) as messages:
+            publisher.publish(messages)
+    typer.echo(f"Sent {counted(reading.events.height, 'event')} to {settings.events_topic}.")
+    if reading.rejected:
+        typer.echo(
+            f"Kept {counted(len(reading.rejected), 'rejected row')} in "
+            f"{settings.dead_letters_topic}: see `shillwatch dead-letters list`."
+        )

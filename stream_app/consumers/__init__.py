@@ -1,0 +1,1 @@
+"""What reads the alerts and dead-letter topics, for people and for other programs."""

@@ -1,0 +1,85 @@
+"""Listing dead letters and sending them again."""
+
+import sys
+from collections import Counter
+from collections.abc import Callable
+
+import msgspec
+from kafka.consumer.fetcher import ConsumerRecord
+
+from models.errors import UserError
+from models.events import BadEvent, decode_event
+from stream_app.consumers.output import RunningTable, decode_record, print_json_line, warn
+from stream_app.kafka.dead_letters import DEAD_LETTER_SCHEMA, DeadLetter
+from stream_app.kafka.event_messages import event_message
+from stream_app.kafka.publisher import Message, Publisher
+from stream_app.kafka.reader import TopicReader
+from stream_app.settings import Settings
+
+_RESEND_BATCH = 500
+
+
+def read_letters(settings: Settings, handle: Callable[[DeadLetter], None]) -> None:
+    """Each retained letter once, although a worker that crashed may have published it twice."""
+    seen: set[bytes] = set()
+
+    def handle_record(record: ConsumerRecord) -> None:
+        if record.key in seen:
+            return
+        if letter := decode_record(record, DeadLetter, DEAD_LETTER_SCHEMA):
+            seen.add(record.key)
+            handle(letter)
+
+    TopicReader(settings, settings.dead_letters_topic, warn).read(handle_record)
+
+
+def print_letters(settings: Settings) -> None:
+    if not sys.stdout.isatty():
+        read_letters(settings, _print_with_text)
+        return
+    table = RunningTable({"TIME": 16, "ORIGIN": 26, "BYTES": 7}, "CAUSE")
+
+    def add_row(letter: DeadLetter) -> None:
+        table.add([f"{letter.time:%Y-%m-%d %H:%M}", letter.origin, str(letter.size), letter.cause])
+
+    read_letters(settings, add_row)
+    if not table.rows:
+        print("No dead letters.")
+
+
+def _print_with_text(letter: DeadLetter) -> None:
+    readable = {"text": letter.original.decode(errors="replace")}
+    print_json_line(msgspec.json.encode(msgspec.structs.asdict(letter) | readable))
+
+
+def resend_letters(settings: Settings, origins: set[str]) -> tuple[int, int]:
+    """Publish the letters from `origins`, or all. Returns how many were sent and not valid."""
+    counts: Counter[str] = Counter()
+    unseen = set(origins)
+    batch: list[Message] = []
+
+    def resend(letter: DeadLetter) -> None:
+        if origins and letter.origin not in origins:
+            return
+        unseen.discard(letter.origin)
+        try:
+            event = decode_event(letter.original)
+        except BadEvent:
+            counts["invalid"] += 1
+            return
+        if event.time is None:  # or it would outrank what has happened since
+            event.time = letter.time.timestamp()
+        batch.append(event_message(settings, event))
+        counts["sent"] += 1
+        if len(batch) == _RESEND_BATCH:
+            publisher.publish(batch)
+            batch.clear()
+
+    with Publisher(settings) as publisher:
+        read_letters(settings, resend)
+        publisher.publish(batch)
+    if unseen:
+        raise UserError(
+            f"No dead letter comes from {', '.join(sorted(unseen))}. Others sent: {counts['sent']:,}"
+        )
+    return counts["sent"], counts["invalid"]
