@@ -1,0 +1,133 @@
+"""Changes as the arguments of lua/commit.lua."""
+
+import secrets
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from models.outgoing import announced_alerts, announced_verdicts
+from models.records import Array, Keys
+from models.store import Changes
+from stream_app.redis.counts import pack_counts
+
+# How long a parcel is left to the process that wrote or took it, before any other may send it.
+GRACE_MILLISECONDS = 3_000
+_FIRST_DATA = 5  # in Lua's ARGV, after the three arguments of every script and the request
+_ABSENT = 0
+
+_to_json = msgspec.json.Encoder().encode
+_to_msgpack = msgspec.msgpack.Encoder().encode
+
+
+class Parcel(NamedTuple):
+    """The messages of one commit, as keys and JSON."""
+
+    verdicts: list[tuple[bytes, bytes]]
+    alerts: list[tuple[bytes, bytes]]
+
+
+class LogEntry(NamedTuple):
+    """Who committed, and the keys that it touched."""
+
+    writer: str
+    reviews: bytes
+    subjects: bytes
+    noted: bytes  # reviews or subjects whose trail or content changed
+
+
+def key_bytes(keys: Array) -> bytes:
+    return keys.astype("<u8", copy=False).tobytes()
+
+
+def keys_from(data: Iterable[bytes]) -> Keys:
+    """The distinct keys in some strings of keys, in order of first sight."""
+    keys = np.frombuffer(b"".join(data), "<u8")
+    return keys[np.sort(np.unique(keys, return_index=True)[1])]
+
+
+class Request:
+    def __init__(self, changes: Changes, writer: str) -> None:
+        self.parcel: str | None = None
+        self._fields: dict[str, Any] = {}
+        self._data: list[bytes] = []
+        self._add_rows(changes)
+        self._add_counts(changes)
+        self._add_content(changes)
+        self._add_values(changes)
+        self._add_messages(changes)
+        self._fields["log_entry"] = self._place(_to_msgpack(_log_entry(changes, writer)))
+
+    def arguments(self, **conditions: object) -> list[bytes]:
+        return [_to_json(self._fields | conditions), *self._data]
+
+    def _place(self, *data: bytes) -> int:
+        self._data += data
+        return _FIRST_DATA + len(self._data) - len(data)
+
+    def _add_keys(self, name: str, keys: Array | None) -> None:
+        if keys is not None and len(keys):
+            self._fields[name] = self._place(key_bytes(keys))
+
+    def _add_rows(self, changes: Changes) -> None:
+        self._fields["rows"] = {
+            name: {"at": self._place(rows.tobytes()), "width": rows.itemsize}
+            for name, rows in changes.rows.items()
+            if len(rows)
+        }
+        for name in ("dropped", "linked", "unlinked", "forgotten"):
+            self._add_keys(name, getattr(changes, name))
+
+    def _add_counts(self, changes: Changes) -> None:
+        if changes.counts is not None:
+            nodes, deltas = changes.counts
+            packed = pack_counts(deltas)
+            self._add_keys("nodes", nodes)
+            self._fields |= {
+                "deltas": self._place(packed.tobytes()),
+                "lengths": self._place(np.strings.str_len(packed).astype("<u2").tobytes()),
+                "counters": deltas.shape[1],
+            }
+
+    def _add_content(self, changes: Changes) -> None:
+        if changes.content is not None:
+            keys, *columns = changes.content.get_columns()
+            rows = zip(*(column.to_list() for column in columns), strict=True)
+            self._add_keys("content_keys", keys.to_numpy())
+            self._fields["content"] = self._place(*map(_to_msgpack, rows))
+        if changes.trail:
+            self._add_keys("trail_keys", np.array([key for key, _ in changes.trail], np.uint64))
+            self._fields["trail"] = self._place(*(entry for _, entry in changes.trail))
+
+    def _add_values(self, changes: Changes) -> None:
+        for field, values in (("values", changes.values), ("expected", changes.expected)):
+            self._fields[field] = {
+                name: _ABSENT if value is None else self._place(value)
+                for name, value in values.items()
+            }
+        self._fields["positions"] = {
+            partition: _to_json((int(offset), float(time))).decode()
+            for partition, (offset, time) in changes.positions.items()
+        }
+
+    def _add_messages(self, changes: Changes) -> None:
+        parcel = Parcel(
+            [(each.review_id.encode(), _to_json(each)) for each in announced_verdicts(changes)],
+            [(each.alert_id.encode(), _to_json(each)) for each in announced_alerts(changes)],
+        )
+        if parcel.verdicts or parcel.alerts:
+            self.parcel = secrets.token_hex(8)
+            self._fields |= {
+                "parcel": self.parcel,
+                "messages": self._place(_to_msgpack(parcel)),
+                "grace": GRACE_MILLISECONDS,
+            }
+
+
+def _log_entry(changes: Changes, writer: str) -> LogEntry:
+    written = {name: key_bytes(rows["key"]) for name, rows in changes.rows.items()}
+    noted = key_bytes(np.array([key for key, _ in changes.trail], np.uint64))
+    if changes.forgotten is not None:
+        noted += key_bytes(changes.forgotten)
+    return LogEntry(writer, written.get("reviews", b""), written.get("subjects", b""), noted)

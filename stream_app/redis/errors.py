@@ -1,0 +1,70 @@
+"""What can go wrong with Redis, each in one line that names the server and no password."""
+
+from redis import exceptions
+
+from models.errors import UserError
+from models.records import FORMAT_VERSION
+from models.store import Conflict
+from stream_app.settings import Settings
+
+
+class RedisUnavailable(UserError):
+    """Redis cannot be used now. Unlike other failures, this one may pass with time."""
+
+
+class StateReplaced(RedisUnavailable):
+    """The state was restored, emptied or set back since this process last saw it."""
+
+
+class StateRewound(StateReplaced):
+    """The state lacks something that it held before, and has no new epoch yet."""
+
+
+class Paused(RedisUnavailable):
+    """A backup holds commits back for a moment."""
+
+
+class LeaseLost(Exception):
+    """Another process learns and sweeps now. Nothing was written."""
+
+
+def explain(error: exceptions.RedisError, settings: Settings) -> Exception:
+    server, cause = f"Redis at {settings.redis_address}", " ".join(str(error).split())[:200]
+    if isinstance(error, exceptions.AuthenticationError | exceptions.NoPermissionError):
+        return UserError(f"{server} refused the login or a command. Check SHILLWATCH_REDIS")
+    if isinstance(error, exceptions.OutOfMemoryError):
+        return RedisUnavailable(f"{server} is full. Raise its maxmemory, or set a retention period")
+    if isinstance(error, exceptions.ConnectionError | exceptions.TimeoutError):
+        return RedisUnavailable(
+            f"Cannot reach {server} ({cause}). Check --redis or SHILLWATCH_REDIS"
+        )
+    code, _, detail = cause.partition(" ")
+    if isinstance(error, exceptions.ReadOnlyError) or code in ("MISCONF", "BUSY", "NOREPLICAS"):
+        return RedisUnavailable(f"{server} takes no writes: {cause}")
+    if "DAMAGED" in cause or "WRONGTYPE" in cause:
+        return UserError(
+            f"Keys of the namespace {settings.namespace} in {server} were removed or overwritten "
+            "by something else. Restore a backup"
+        )
+    return _refusal(code, detail, server) or UserError(
+        f"{server} refused a request: {cause}. Shillwatch needs Redis 7 or later, not a cluster"
+    )
+
+
+def _refusal(code: str, detail: str, server: str) -> Exception | None:
+    """The answers of our own scripts."""
+    return {
+        "CONFLICT": Conflict(),
+        "LEASE": LeaseLost(),
+        "PAUSED": Paused(f"A backup of {server} is being finished"),
+        "REPLACED": StateReplaced(f"The state in {server} was replaced or emptied"),
+        "REWOUND": StateRewound(f"The state in {server} went back in time"),
+        "RESTORING": RedisUnavailable(
+            f"A restore into {server} is under way, or was interrupted. "
+            "If none is running, run `shillwatch restore` again"
+        ),
+        "FORMAT": UserError(
+            f"{server} holds state of format version {detail}; this Shillwatch reads version "
+            f"{FORMAT_VERSION}. Upgrade Shillwatch, or use another namespace"
+        ),
+    }.get(code)

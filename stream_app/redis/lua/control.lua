@@ -1,0 +1,62 @@
+-- Small writes that must work in a full Redis too. ARGV[4] names one, the rest are its arguments.
+local actions = {}
+
+-- Starts an epoch if there is none, or if it is still `ended`; then `floor` is stored, if given.
+function actions.open(fresh, ended, floor_name, floor)
+  if is_restoring() then return redis.error_reply('RESTORING') end
+  if not meta.epoch or meta.epoch == ended then
+    meta.epoch = fresh
+    call('HSET', prefix .. 'meta', 'format', ARGV[2], 'epoch', fresh)
+    if floor then
+      local before = tonumber(call('HGET', prefix .. 'values', floor_name)) or 0
+      call('HSET', prefix .. 'values', floor_name, math.max(floor, before))
+    end
+  end
+  return {meta.epoch, number('change')}
+end
+
+function actions.begin_restore(epoch)
+  call('DEL', prefix .. 'meta')
+  return call('HSET', prefix .. 'meta', 'format', ARGV[2], 'epoch', epoch, 'restoring', caller)
+end
+
+function actions.wipe(...)
+  if meta.restoring ~= caller then return redis.error_reply('RESTORING') end
+  return call('UNLINK', ...)
+end
+
+function actions.end_restore()
+  if meta.restoring ~= caller then return redis.error_reply('RESTORING') end
+  return call('HDEL', prefix .. 'meta', 'restoring')
+end
+
+-- Takes or renews a key that expires, unless another holds it.
+function actions.hold(name, token, lifetime)
+  local holder = call('GET', prefix .. name)
+  if holder and holder ~= token then return false end
+  return call('SET', prefix .. name, token, 'PX', lifetime)
+end
+
+function actions.release(name, token)
+  return call('GET', prefix .. name) == token and call('DEL', prefix .. name)
+end
+
+function actions.note(name, field, value) return call('HSET', prefix .. name, field, value) end
+
+-- Pairs of name and messages: the parcels that are named, and some that are overdue.
+function actions.take_parcels(grace, overdue, ...)
+  local due, now, names, parcels = prefix .. 'outbox:due', milliseconds(), {...}, {}
+  for _, name in ipairs(call('ZRANGE', due, 0, now, 'BYSCORE', 'LIMIT', 0, overdue)) do
+    call('ZADD', due, now + grace, name)
+    names[#names + 1] = name
+  end
+  for i, name in ipairs(names) do parcels[i] = {name, call('HGET', prefix .. 'outbox', name)} end
+  return parcels
+end
+
+function actions.drop_parcels(...)
+  call('ZREM', prefix .. 'outbox:due', ...)
+  return call('HDEL', prefix .. 'outbox', ...)
+end
+
+return actions[ARGV[4]](unpack(ARGV, 5))

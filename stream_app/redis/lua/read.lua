@@ -1,0 +1,49 @@
+-- ARGV[4] names the read, and the rest are its arguments.
+if is_restoring() then return redis.error_reply('RESTORING') end
+local reads = {}
+
+local function each(keys, read)
+  local found = {}
+  for i = 1, #keys / 8 do found[i] = read(key_at(keys, i)) or '' end
+  return found
+end
+
+function reads.map(name, keys)
+  local map = open_map(name)
+  return each(keys, function(key) return lookup(map, key) end)
+end
+
+function reads.column(name, column, keys)
+  local index = open_map(name .. ':slots')
+  return each(keys, function(key) return slot_value(name .. ':' .. column, lookup(index, key)) end)
+end
+
+function reads.trail(keys)
+  return each(keys, function(key) return call('SMEMBERS', prefix .. 'trail:' .. hex(key)) end)
+end
+
+function reads.values(...) return call('HMGET', prefix .. 'values', ...) end
+function reads.positions() return call('HGETALL', prefix .. 'positions') end
+
+-- The rows of some pages, or nothing past the last one.
+function reads.pages(name, first, count)
+  if first * PAGE >= number(name .. ':used') then return false end
+  local pages = {}
+  for page = first, first + count - 1 do
+    pages[#pages + 1] = table.concat(call('LRANGE', page_of(name .. ':rows', page * PAGE), 0, -1))
+  end
+  return table.concat(pages)
+end
+
+-- The epoch, the number of the last change, and some changes after `since` if all are still kept.
+function reads.changes(since, count)
+  local behind, entries = number('change') - since, false
+  if behind == 0 then
+    entries = {}
+  elseif behind > 0 and behind <= call('LLEN', prefix .. 'changes') then
+    entries = call('LRANGE', prefix .. 'changes', -behind, math.min(count - 1 - behind, -1))
+  end
+  return {meta.epoch or '', number('change'), entries}
+end
+
+return reads[ARGV[4]](unpack(ARGV, 5))

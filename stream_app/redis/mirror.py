@@ -1,0 +1,82 @@
+"""A process's own copy of all rows, kept up to date through the store's change log."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from models.records import REVIEW, SUBJECT
+from models.store import TableName
+from models.table import Table
+from stream_app.redis.commit import LogEntry, keys_from
+from stream_app.redis.store import RedisStore
+
+_ENTRIES_AT_ONCE = 500
+_decode_entry = msgspec.msgpack.Decoder(LogEntry).decode
+
+
+class LogLost(Exception):
+    """The log no longer reaches back to the reader's place, or belongs to another state."""
+
+
+class ChangeLog:
+    """A reader's place in the log, which starts at the present end."""
+
+    def __init__(self, store: RedisStore) -> None:
+        self._connection = store.connection
+        self._epoch, self._change, _ = self._connection.read("changes", -1, 1)
+
+    def read(self) -> list[LogEntry]:
+        """The entries since the last call."""
+        entries: list[LogEntry] = []
+        while True:
+            since = self._change + len(entries)
+            epoch, last, more = self._connection.read("changes", since, _ENTRIES_AT_ONCE)
+            if epoch != self._epoch or more is None:
+                raise LogLost
+            entries += map(_decode_entry, more)
+            if self._change + len(entries) == last:
+                self._change = last
+                return entries
+
+
+class Mirror:
+    """`reviews` and `subjects` are empty until the first refresh, and may be other objects after
+    each. A row that has left the store has version 0. For one thread at a time."""
+
+    def __init__(self, store: RedisStore) -> None:
+        self.reviews, self.subjects = Table(REVIEW), Table(SUBJECT)
+        self._store = store
+        self._log: ChangeLog | None = None
+        self._unread: list[LogEntry] = []  # kept, in case Redis goes away during a refresh
+
+    def refresh(self) -> int:
+        """Catch up. Tells how many rows were changed by others than this mirror's own store."""
+        try:
+            if self._log:
+                return self._follow(self._log)
+        except LogLost:
+            self._log = None
+        return self._rebuild()
+
+    def _follow(self, log: ChangeLog) -> int:
+        self._unread += log.read()
+        for name, table in self._tables():
+            keys = keys_from(getattr(entry, name) for entry in self._unread)
+            if len(keys):
+                table.put(self._store.rows(name, keys))
+        entries, self._unread = self._unread, []
+        foreign = (entry for entry in entries if entry.writer != self._store.connection.name)
+        return sum(len(entry.reviews) + len(entry.subjects) for entry in foreign) // 8
+
+    def _rebuild(self) -> int:
+        log = ChangeLog(self._store)  # first, so that whatever the scan misses is in the log
+        self.reviews, self.subjects, self._unread = Table(REVIEW), Table(SUBJECT), []
+        for name, table in self._tables():
+            for rows in self._store.scan(name):
+                table.put(rows)
+        self._log = log
+        return len(self.reviews.all) + len(self.subjects.all)
+
+    def _tables(self) -> Iterator[tuple[TableName, Table]]:
+        yield "reviews", self.reviews
+        yield "subjects", self.subjects

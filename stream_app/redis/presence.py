@@ -1,0 +1,82 @@
+"""What processes tell each other besides the state: who is alive, and who sweeps."""
+
+import secrets
+
+import msgspec
+
+from stream_app.redis.connection import Connection
+
+_SILENT_SECONDS = 10
+
+
+class Lease:
+    """A key that one process holds until it stops renewing it."""
+
+    def __init__(self, connection: Connection, name: str, seconds: float) -> None:
+        self.token = secrets.token_hex(8)
+        self._connection, self._name, self._milliseconds = connection, name, int(seconds * 1000)
+
+    def hold(self) -> bool:
+        """Take or renew it, unless another holds it."""
+        return bool(self._connection.control("hold", self._name, self.token, self._milliseconds))
+
+    def release(self) -> None:
+        self._connection.control("release", self._name, self.token)
+
+
+class WorkerNote(msgspec.Struct):
+    host: str
+    pid: int
+    partitions: list[int]
+    problem: str | None  # why it takes no events
+    time: float = 0.0  # by Redis's clock
+
+
+class SweepNote(msgspec.Struct):
+    seconds: float
+    reviews: int
+    host: str
+    pid: int
+    time: float = 0.0  # when it ended, by Redis's clock
+
+
+class Board:
+    """The notes of the workers, and that of the last sweep."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._workers = f"{connection.prefix}workers"
+
+    def post_worker(self, note: WorkerNote) -> None:
+        self._post("workers", self._connection.name, note)
+
+    def post_sweep(self, note: SweepNote) -> None:
+        self._post("notes", "sweep", note)
+
+    def leave(self) -> None:
+        with self._connection.errors():
+            self._connection.client.hdel(self._workers, self._connection.name)
+
+    def workers(self) -> list[WorkerNote]:
+        """Those that are alive. The notes of the others are removed."""
+        with self._connection.errors():
+            stored, oldest = self._connection.client.hgetall(self._workers), self.now()
+            notes = {name: msgspec.json.decode(n, type=WorkerNote) for name, n in stored.items()}
+            oldest -= _SILENT_SECONDS
+            if silent := [name for name, note in notes.items() if note.time < oldest]:
+                self._connection.client.hdel(self._workers, *silent)
+        return [note for note in notes.values() if note.time >= oldest]
+
+    def last_sweep(self) -> SweepNote | None:
+        with self._connection.errors():
+            stored = self._connection.client.hget(f"{self._connection.prefix}notes", "sweep")
+        return msgspec.json.decode(stored, type=SweepNote) if stored else None
+
+    def now(self) -> float:
+        with self._connection.errors():
+            seconds, microseconds = self._connection.client.time()
+        return seconds + microseconds / 1e6
+
+    def _post(self, name: str, field: str, note: WorkerNote | SweepNote) -> None:
+        note.time = self.now()
+        self._connection.control("note", name, field, msgspec.json.encode(note))

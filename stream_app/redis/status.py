@@ -1,0 +1,86 @@
+"""The service at a glance, from Redis and Kafka."""
+
+from contextlib import closing
+
+import msgspec
+import numpy as np
+
+from models.counters import COUNTERS
+from models.model import Registry
+from models.records import FAKE, State, labels_of
+from stream_app.kafka import topics
+from stream_app.kafka.clients import open_admin
+from stream_app.redis.presence import Board, WorkerNote
+from stream_app.redis.store import RedisStore, open_store
+from stream_app.settings import Settings
+
+
+class Status(msgspec.Struct, kw_only=True):
+    schema: int = 1
+    namespace: str
+    reviews: int
+    reported: int
+    lag: int  # events in Kafka that no worker has applied yet
+    workers: list[WorkerNote]
+    model_version: int
+    model_frozen: bool
+    sweep_age_seconds: float | None
+    sweep_seconds: float | None
+    dead_letters: int  # that Kafka still keeps
+    unpublished_commits: int
+    memory_bytes: int  # of the whole Redis server
+    memory_limit_bytes: int | None
+
+
+def read_status(settings: Settings) -> Status:
+    """This reads every stored row, so it is no call for each request."""
+    with closing(open_store(settings)) as store:
+        lag, dead_letters = _kafka_figures(settings, store)
+        reviews, reported = count_reviews(store)
+        board, catalogue = Board(store.connection), Registry(store).catalogue()
+        sweep, memory = board.last_sweep(), store.connection.memory()
+        return Status(
+            namespace=settings.namespace,
+            reviews=reviews,
+            reported=reported,
+            lag=lag,
+            workers=board.workers(),
+            model_version=catalogue.current,
+            model_frozen=catalogue.frozen,
+            sweep_age_seconds=round(board.now() - sweep.time, 1) if sweep else None,
+            sweep_seconds=round(sweep.seconds, 2) if sweep else None,
+            dead_letters=dead_letters,
+            unpublished_commits=unpublished_commits(store),
+            memory_bytes=memory["used_memory"],
+            memory_limit_bytes=memory.get("maxmemory") or None,
+        )
+
+
+def unpublished_commits(store: RedisStore) -> int:
+    with store.connection.errors():
+        return store.connection.client.hlen(f"{store.connection.prefix}outbox")
+
+
+def count_reviews(store: RedisStore) -> tuple[int, int]:
+    """All reviews and the reported ones: the users' counters, and reviews that have no user."""
+    users, reviews, reported = [np.zeros(0, np.uint64)], 0, 0
+    for rows in store.scan("reviews"):
+        posted = rows["state"] == State.POSTED
+        anonymous = posted & (rows["user"] == 0)
+        users.append(rows["user"][posted & ~anonymous])
+        reviews += int(anonymous.sum())
+        reported += int((anonymous & (labels_of(rows) == FAKE)).sum())
+    sums = store.counts(np.unique(np.concatenate(users))).sum(axis=0, dtype=np.int64)
+    totals = dict(zip(COUNTERS, sums.tolist(), strict=True))
+    return reviews + totals["reviews"], reported + totals["reported"]
+
+
+def _kafka_figures(settings: Settings, store: RedisStore) -> tuple[int, int]:
+    applied = {partition: position.offset for partition, position in store.positions().items()}
+    with open_admin(settings) as admin:
+
+        def unread(topic: str, done: topics.Offsets) -> int:
+            first, ends = topics.earliest_offsets(admin, topic), topics.end_offsets(admin, topic)
+            return sum(max(end - max(first[p], done.get(p, 0)), 0) for p, end in ends.items())
+
+        return unread(settings.events_topic, applied), unread(settings.dead_letters_topic, {})
