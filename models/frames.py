@@ -40,7 +40,7 @@ def event_frame(events: Sequence[Event], arrived: Sequence[float] | float | None
     >>> event_frame([Review(review_id=7)], 60.0).select("review_id", "time").row(0)
     ('7', 60.0)
     """
-    classes = set(map(type, events))
+    classes: set[type[Event]] = set(map(type, events))
     present = {name for cls in classes for name in cls.__struct_fields__}
     tags = {cls: cls.__struct_config__.tag for cls in classes}
     columns: dict[str, list[Any]] = {"type": [tags[type(event)] for event in events]}

@@ -78,8 +78,8 @@ def _settle_order(written: pl.Series, readings: dict[str, pl.Series], account: A
 
 
 def _rules_out(ours: pl.Series, theirs: pl.Series) -> bool:
-    only_ours = (ours.is_not_null() & theirs.is_null()).sum()
-    only_theirs = (theirs.is_not_null() & ours.is_null()).sum()
+    only_ours = ours.filter(theirs.is_null()).count()
+    only_theirs = theirs.filter(ours.is_null()).count()
     return only_theirs < _STRAY_SHARE * only_ours
 
 

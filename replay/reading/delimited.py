@@ -16,6 +16,8 @@ from replay.reading.table import Table, cell_names
 def read_delimited(data: bytes, options: ReadOptions, account: Account) -> Table:
     layout = find_layout(data, options)
     check_shape(data.count(b"\n"), layout.width, len(data))
+    if layout.skipped_lines > 1:
+        account.note(f"the header is on line {layout.skipped_lines}; what is above it was skipped")
     return _read_regular(data, layout) or read_irregular(data, layout, account)
 
 

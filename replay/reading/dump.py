@@ -118,7 +118,7 @@ class DumpReader:
         if "user_id" in self._columns:  # even a masked name tells two reviews apart
             content = content.with_columns(pl.col("user_id").fill_null(self._cells["user_id"]))
         if not {"user_id", "time"} <= self._columns.keys():  # then any other cell has to
-            others = self._table.cells.drop(pl.nth(list(self._columns.values())))
+            others = self._table.cells.drop(pl.selectors.by_index(list(self._columns.values())))
             if others.width:
                 content = content.hstack(others[rows["row"]].select(trimmed(pl.all())))
         derived = content_ids(content.filter(nameless), content.columns)

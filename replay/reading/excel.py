@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 import zlib
+from collections import Counter
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -21,6 +22,7 @@ _ZIP = b"PK\x03\x04"
 WORKBOOK_MAGIC = (_ZIP, b"\xd0\xcf\x11\xe0")
 _FAR_COLUMN = re.compile(rb' r="([A-Z]{2,3})\d')
 _LONG_NUMBER = re.compile(rb"<v>(?:\d{16}|[\d.]+[eE]\+(?:1[5-9]|[2-9]\d))")
+_SHARED_STRING = re.compile(rb't="s"[^<>]{0,99}>\s{0,99}<v>(\d{1,9})')
 _FAR_ROW = re.compile(rb' r="[A-Z]{1,3}(\d{5,9})"')
 
 
@@ -48,11 +50,16 @@ def _check_archive(data: bytes, account: Account) -> None:
         if not any(name.startswith("xl/") or name == "content.xml" for name in names):
             raise UserError("it is a ZIP archive and no workbook; unpack it first")
         check_size(sum(member.file_size for member in archive.infolist()), len(data))
+        strings = [archive.read(name) for name in names if name.endswith("haredStrings.xml")]
+        lengths = dict(enumerate(map(len, b"".join(strings).split(b"</si>"))))
         for name in filter(re.compile(r"xl/worksheets/[^/]*\.xml").fullmatch, names):
             sheet = archive.read(name)
             rows = max(map(int, _FAR_ROW.findall(sheet)), default=0)
             columns = max(map(_column_number, set(_FAR_COLUMN.findall(sheet))), default=1)
             check_shape(rows, columns, len(sheet))
+            # One long text, stored once, may stand in every cell.
+            uses = Counter(_SHARED_STRING.findall(sheet))
+            check_size(sum(lengths.get(int(text), 0) * uses[text] for text in uses), len(data))
             if _LONG_NUMBER.search(sheet):
                 account.note(
                     "a workbook rounds numbers to 15 digits, and this one has longer ones; "

@@ -32,6 +32,7 @@ def read_ratings(cells: pl.Series, options: ReadOptions, account: Account) -> pl
     def convert(distinct: pl.Series) -> pl.Series:
         parts = _value_and_top(distinct)
         value = pl.col("value")
+        bare: pl.Expr
         if options.rating_scale:
             worst, best = options.rating_scale
             share = (value - worst) / (best - worst)

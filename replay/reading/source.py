@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import re
 import sys
 import zlib
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ from typing import BinaryIO
 
 from models.errors import UserError
 from replay.reading.limits import check_size
-from replay.reading.result import Account
+from replay.reading.result import Account, quoted
 
 BLOCK_BYTES = 2**20
 _GZIP = b"\x1f\x8b"
@@ -136,5 +137,8 @@ def _decoded(data: bytes, encoding: str | None, account: Account) -> str:
             "it is not text in a usual encoding, nor Excel or Parquet. Name the encoding with "
             "--encoding; --encoding utf-8 also reads past damaged characters"
         )
-    account.note(f"read as {match.encoding}; --encoding names another")
-    return str(match)
+    text = str(match)
+    sample = re.search(r"[^\x00-\x7f][^\r\n]{0,15}", text)
+    example = f", as in {quoted(sample[0])}" if sample else ""
+    account.note(f"read as {match.encoding}{example}; --encoding names another")
+    return text

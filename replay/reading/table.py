@@ -46,11 +46,13 @@ def _as_csv(cells: Sequence[str | None]) -> str:
 
 def header_strength(row: Sequence[str], options: ReadOptions) -> int:
     """How many different fields a row names."""
+    return len(set(_named_cells(row, options).values()))
+
+
+def _named_cells(row: Sequence[str], options: ReadOptions) -> dict[int, str]:
     asked = {plain_name(name) for name in options.columns.values() if not name.isdecimal()}
-    fields = {plain_name(cell) if plain_name(cell) in asked else field_named(cell) for cell in row}
-    strength = len(fields - {None, ""})
-    # One review may well read "comment", but a header seldom stands beside numbers.
-    return 0 if strength == 1 and _has_values(row) else strength
+    names = (plain_name(cell) if plain_name(cell) in asked else field_named(cell) for cell in row)
+    return {column: name for column, name in enumerate(names) if name}
 
 
 def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> int | None:
@@ -60,12 +62,30 @@ def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> int | No
     1
     """
     strengths = [header_strength(row, options) for row in rows]
-    if any(strengths):
-        return strengths.index(max(strengths))
-    filled = [number for number, row in enumerate(rows) if sum(map(bool, row)) > 1]
+    for number in sorted(range(len(rows)), key=lambda number: -strengths[number]):
+        if strengths[number] > 2 or (strengths[number] and _stands_out(rows, number, options)):
+            return number
+    filled = [number for number, row in enumerate(rows) if _filled(row) > 1]
     if len(filled) > 1 and not _has_values(rows[filled[0]]) and _has_values(rows[filled[1]]):
         return filled[0]
     return None
+
+
+def _stands_out(rows: Sequence[Sequence[str]], number: int, options: ReadOptions) -> bool:
+    """A cell of data may well read "spam" or "comment", but then its row is like the others."""
+    row = rows[number]
+    named = _named_cells(row, options)
+    recurs = all(
+        any(other != row and column < len(other) and other[column] == row[column] for other in rows)
+        for column in named
+    )
+    follows_data = any(_filled(above) >= _filled(row) for above in rows[:number])
+    like_data = follows_data or _has_values(row) or "label" in named.values()
+    return not recurs and (len(named) > 1 or not like_data)
+
+
+def _filled(row: Sequence[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
 
 
 def _has_values(row: Sequence[str]) -> bool:

@@ -58,10 +58,10 @@ def _numeric_times(cells: pl.Series, options: ReadOptions) -> pl.Series:
     """Unix time in any unit, or a spreadsheet's days. The plausible ranges do not overlap."""
     number = pl.col("number")
     numbers = cells.cast(pl.Float64, strict=False).to_frame("number")
-    units = [
-        (number / unit, _EARLIEST_UNIX * unit, LATEST_TIME * unit) for unit in (1, 1e3, 1e6, 1e9)
-    ]
-    unix = pl.coalesce(pl.when(number.is_between(*span)).then(value) for value, *span in units)
+    unix = pl.coalesce(
+        pl.when((number / unit).is_between(_EARLIEST_UNIX, LATEST_TIME)).then(number / unit)
+        for unit in (1, 1e3, 1e6, 1e9)
+    )
     days = pl.when(number.is_between(30_000, 80_000)).then((number - _SPREADSHEET_EPOCH) * _DAY)
     seconds, local = numbers.select(unix=unix, days=days.round()).get_columns()
     # 1.74E+09 is what a spreadsheet leaves of a Unix time.

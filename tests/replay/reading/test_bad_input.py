@@ -115,7 +115,22 @@ def constant_parquet():
     return file.getvalue()
 
 
+def parquet_with_one_text_everywhere():
+    file = io.BytesIO()
+    pl.select(text=pl.repeat("a" * 90_000, 50_000, dtype=pl.Categorical)).write_parquet(file)
+    return file.getvalue()
+
+
+def sheet_with_one_text_everywhere():
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file) as book:
+        book.add_worksheet().write_column(0, 0, ["text", *["a" * 32_000] * 40_000])
+    return file.getvalue()
+
+
 OVERSIZED = {
+    "shared text": (sheet_with_one_text_everywhere, "expands to more than 200 times"),
+    "dictionary": (parquet_with_one_text_everywhere, "more than 4 GiB"),
     "gzip": (lambda: gzip.compress(b"a" * 2**24) * 512, "expands to more than 200 times"),
     "workbook": (zipped_sheet, "expands to more than 200 times"),
     "far column": (lambda: sheet_with_a_far_cell(1_048_575, 16_383), "more than 1,000 columns"),

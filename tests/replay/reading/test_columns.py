@@ -66,7 +66,7 @@ def test_a_field_can_be_ignored(read, rows, as_csv):
 
 @pytest.mark.parametrize("wanted", ["7", "0", "remarks"])
 def test_an_option_that_fits_no_column(wanted, read, rows, as_csv):
-    with pytest.raises(UserError, match="fits no column. The columns are 1: `review_id`"):
+    with pytest.raises(UserError, match=r"fits no column\. The columns are 1: `review_id`"):
         read(as_csv(rows), columns={"text": wanted})
 
 
@@ -79,6 +79,12 @@ def test_no_header(read, rows, as_csv, clean):
     assert read(as_csv([foreign, *rows[1:]]), columns=numbers).events.equals(clean)
     names = dict(zip(rows[0], foreign, strict=True))
     assert read(as_csv([["Mai"], foreign, *rows[1:]]), columns=names).events.equals(clean)
+
+
+@pytest.mark.parametrize("labels", ["ham ham spam ham", "spam ham spam", "real fake"])
+def test_a_value_that_is_also_a_name_makes_no_header(labels, read):
+    dump = "".join(f"{label}\tReview {'x' * n}y\n" for n, label in enumerate(labels.split()))
+    assert read(dump, columns={"label": "1", "text": "2"}).truth.height == len(labels.split())
 
 
 def test_spaces_between_cells(read):

@@ -171,6 +171,7 @@ def test_parquet(zone, read, records, clean):
         time.dt.replace_time_zone("UTC").dt.convert_time_zone(zone) if zone else time,
         pl.col("product_id").cast(pl.Categorical),
         user=pl.struct(id="user_id"),
+        checksum=pl.lit(b"\xff\x00"),
         photos=pl.lit([1, 2]),
     )
     frame.drop("user_id").write_parquet(file := io.BytesIO())

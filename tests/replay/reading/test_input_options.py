@@ -23,29 +23,12 @@ def test_the_defaults_are_those_of_the_reader():
 
 
 def test_every_option_arrives():
-    _, [(_, options, seed)] = run(
-        *[
-            "--column",
-            "text=a=b",
-            "--column",
-            "user=2",
-            "--fake-value",
-            "-1",
-            "--label-delay",
-            "1.5h",
-        ],
-        *[
-            "--reported",
-            "0.3",
-            "--date-order",
-            "day-first",
-            "--time-zone",
-            "Asia/Shanghai",
-            "--seed",
-            "7",
-        ],
-        *["--rating-scale", "-2..2", "--sheet", "May", "--encoding", "gbk", "--separator", "tab"],
+    arguments = (
+        "--column text=a=b --column user=2 --fake-value -1 --label-delay 1.5h --reported 0.3 "
+        "--date-order day-first --time-zone Asia/Shanghai --seed 7 --rating-scale -2..2 "
+        "--sheet May --encoding gbk --separator tab"
     )
+    _, [(_, options, seed)] = run(*arguments.split())
     assert seed == 7
     assert options == ReadOptions(
         columns={"text": "a=b", "user_id": "2"},
