@@ -79,7 +79,6 @@ def resend_letters(settings: Settings, origins: set[str]) -> tuple[int, int]:
         read_letters(settings, resend)
         publisher.publish(batch)
     if unseen:
-        raise UserError(
-            f"No dead letter comes from {', '.join(sorted(unseen))}. Others sent: {counts['sent']:,}"
-        )
+        names = ", ".join(sorted(unseen))
+        raise UserError(f"No dead letter comes from {names}. Others sent: {counts['sent']:,}")
     return counts["sent"], counts["invalid"]

@@ -29,9 +29,7 @@ def decode_record(record: ConsumerRecord, shape: type[Shape], schema: int) -> Sh
     try:
         found = msgspec.json.decode(record.value or b"", type=_Versioned).schema
         if found > schema:
-            raise UserError(
-                f"{origin_of(record)} has schema {found}. Upgrade Shillwatch to read it"
-            )
+            raise UserError(f"{origin_of(record)} has schema {found}. Upgrade to read it")
         record.value.decode()  # msgspec does not check the fields that it skips
         return msgspec.json.decode(record.value, type=shape)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:

@@ -16,9 +16,6 @@ CONNECT_SECONDS = 5
 DELIVERY_SECONDS = 30
 MAX_MESSAGE_BYTES = 8 * 2**20  # what the roomiest topic takes, and so what any client must
 
-# At DEBUG, kafka-python logs its configuration, password included, and every message.
-logging.getLogger("kafka").setLevel(logging.WARNING)
-
 Client = TypeVar("Client")
 
 
@@ -93,7 +90,7 @@ def connect_producer(settings: Settings) -> KafkaProducer:
 
 def _connect(client: Callable[..., Client], settings: Settings, **options: Any) -> Client:
     _check_reachable(settings)
-    with kafka_errors(settings):
+    with kafka_errors(settings), _noticing_refused_logins():
         return client(
             bootstrap_servers=settings.kafka_servers,
             client_id="shillwatch",
@@ -102,6 +99,26 @@ def _connect(client: Callable[..., Client], settings: Settings, **options: Any) 
             **security_options(settings),
             **options,
         )
+
+
+@contextmanager
+def _noticing_refused_logins() -> Iterator[None]:
+    """While it connects, kafka-python only logs a wrong password, and then times out."""
+    refusals: list[Exception] = []
+
+    def notice(record: logging.LogRecord) -> bool:
+        refusal = errors.SaslAuthenticationFailedError
+        refusals.extend(part for part in record.args or () if isinstance(part, refusal))
+        return True
+
+    log = logging.getLogger("kafka.net.manager")
+    log.addFilter(notice)
+    try:
+        yield
+    except errors.KafkaTimeoutError as timeout:
+        raise (refusals[0] if refusals else timeout) from None
+    finally:
+        log.removeFilter(notice)
 
 
 def _check_reachable(settings: Settings) -> None:

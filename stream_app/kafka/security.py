@@ -1,5 +1,6 @@
 """SASL and TLS, in the forms that kafka-python, aiokafka and Faust take."""
 
+import logging
 import ssl
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +9,10 @@ from stream_app.settings import Settings
 
 if TYPE_CHECKING:
     from faust.auth import Credentials
+
+# At DEBUG, both libraries log the password and every message.
+logging.getLogger("kafka").setLevel(logging.WARNING)
+logging.getLogger("aiokafka").setLevel(logging.WARNING)
 
 
 def tls_context(settings: Settings) -> ssl.SSLContext | None:
