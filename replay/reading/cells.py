@@ -8,10 +8,10 @@ import polars as pl
 NO_VALUE = ["", "null", "none", "nan", "nat", "na", "n/a", "#n/a", "<na>", "\\n", "nil", "无"]
 
 
-def trimmed(cells: pl.Expr) -> pl.Expr:
+def trimmed(cells: pl.DataFrame) -> pl.DataFrame:
     """Cells without surrounding space, and null where nothing else is left."""
-    bare = cells.str.strip_chars()
-    return pl.when(bare != "").then(bare)
+    bare = cells.select(pl.all().str.strip_chars())
+    return bare.with_columns(column.replace("", None) for column in bare if (column == "").any())
 
 
 def folded(cells: pl.Series) -> pl.Series:

@@ -1,7 +1,6 @@
 """CSV, TSV and their relatives."""
 
-import io
-from itertools import islice
+from pathlib import Path
 
 import polars as pl
 
@@ -13,31 +12,47 @@ from replay.reading.result import Account
 from replay.reading.table import Table, cell_names
 
 
-def read_delimited(data: bytes, options: ReadOptions, account: Account) -> Table:
-    layout = find_layout(data, options)
-    check_shape(data.count(b"\n"), layout.width, len(data))
+def read_delimited(text: bytes, options: ReadOptions, account: Account) -> Table:
+    layout = _noted_layout(text, options, account)
+    return _read_regular(text, len(text), layout) or read_irregular(text, layout, account)
+
+
+def read_in_place(file: Path, head: bytes, options: ReadOptions, account: Account) -> Table | None:
+    """Read a well-formed file in UTF-8 without first copying it into memory, or give None."""
+    layout = _noted_layout(head, options, account)
+    table = _read_regular(file, file.stat().st_size, layout)
+    if table is None or b"\r" not in head:
+        return table
+    cells = table.cells.select(pl.all().str.replace_all("\r\n", "\n", literal=True))
+    return Table(cells, table.headers, table.lines)
+
+
+def _noted_layout(text: bytes, options: ReadOptions, account: Account) -> Layout:
+    layout = find_layout(text, options)
     if layout.skipped_lines > 1:
         account.note(f"the header is on line {layout.skipped_lines}; what is above it was skipped")
-    return _read_regular(data, layout) or read_irregular(data, layout, account)
+    return layout
 
 
-def _read_regular(data: bytes, layout: Layout) -> Table | None:
-    """Read a well-formed file at full speed, or give None."""
-    if layout.padded or layout.escape:
-        return None
+def _read_regular(text: bytes | Path, size: int, layout: Layout) -> Table | None:
+    """Read well-formed text at full speed, or give None."""
     try:
+        check_shape(_count_lines(text), layout.width, size)
+        if layout.padded or layout.escape:
+            return None
         cells = pl.read_csv(
-            data,
+            text,
             has_header=False,
             separator=layout.separator,
             skip_lines=layout.skipped_lines,
             schema=dict.fromkeys(cell_names(layout.width), pl.String),
             missing_columns="insert",
             raise_if_empty=False,
-        )
+            glob=False,
+        ).rechunk()
+        if _has_short_rows(text, cells, layout) or _has_swallowed_rows(cells, layout):
+            return None
     except pl.exceptions.PolarsError:
-        return None
-    if _has_short_rows(data, cells, layout) or _has_swallowed_rows(data, cells, layout):
         return None
 
     def lines() -> pl.Series:
@@ -48,23 +63,27 @@ def _read_regular(data: bytes, layout: Layout) -> Table | None:
     return Table(cells, layout.headers, lines)
 
 
-def _has_short_rows(data: bytes, cells: pl.DataFrame, layout: Layout) -> bool:
+def _count_lines(text: bytes | Path) -> int:
+    schema = {"line": pl.String}
+    lines = pl.scan_csv(text, has_header=False, quote_char=None, schema=schema, glob=False)
+    return lines.select(pl.len()).collect().item()
+
+
+def _has_short_rows(text: bytes | Path, cells: pl.DataFrame, layout: Layout) -> bool:
     """Polars fills a short row up with empty cells. The separators tell one from the other."""
-    if not cells.to_series(-1).has_nulls():
+    gaps = cells.to_series(-1).null_count()
+    blank = gaps and cells.select(pl.all_horizontal(pl.all().is_null()).sum()).item()
+    if gaps == blank:
         return False
-    blank = cells.select(pl.all_horizontal(pl.all().is_null()).sum()).item()
-    if blank == cells.to_series(-1).null_count():
-        return False
-    inner = pl.all().str.count_matches(layout.separator, literal=True).sum()
-    mark, each_row = layout.separator.encode(), layout.width - 1
-    skipped = b"".join(islice(io.BytesIO(data), layout.skipped_lines))
-    between = data.count(mark) - skipped.count(mark) - sum(cells.select(inner).row(0))
+    marks = pl.all().str.count_matches(layout.separator, literal=True).sum()
+    lines = pl.scan_lines(text, glob=False).slice(layout.skipped_lines)
+    between = lines.select(marks).collect().item() - sum(cells.select(marks).row(0))
+    each_row = layout.width - 1
     lacking = cells.height * each_row - between
     return bool(lacking % each_row or lacking > blank * each_row)
 
 
-def _has_swallowed_rows(data: bytes, cells: pl.DataFrame, layout: Layout) -> bool:
+def _has_swallowed_rows(cells: pl.DataFrame, layout: Layout) -> bool:
     """Many TSV files never quote, so a text that opens with a quote runs on into later rows."""
-    if layout.separator != "\t" or b'"' not in data:
-        return False
-    return any(cells.select(pl.all().str.contains(r"\n.*\t").any()).row(0))
+    swallowed = pl.all().str.contains(r"\n.*\t").any()
+    return layout.separator == "\t" and any(cells.select(swallowed).row(0))

@@ -54,13 +54,13 @@ class DumpReader:
     def _filled_rows(self) -> pl.DataFrame:
         """The cells of each field, without empty rows and repeats of the header."""
         cells = {field: pl.nth(column) for field, column in self._columns.items()}
-        rows = self._table.cells.select(**{field: trimmed(cell) for field, cell in cells.items()})
+        rows = trimmed(self._table.cells.select(**cells))
         skipped = rows.select(pl.all_horizontal(pl.all().is_null())).to_series()
         if skipped.any():
-            unused = self._table.cells.with_row_index("row").filter(skipped)
-            filled = pl.any_horizontal(trimmed(pl.exclude("row")).is_not_null())
+            unused = trimmed(self._table.cells.filter(skipped))
+            filled = unused.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
             cause = "the row is empty in every column that is used"
-            self._faults |= dict.fromkeys(unused.filter(filled)["row"], cause)
+            self._faults |= dict.fromkeys(skipped.arg_true().filter(filled), cause)
         if (headers := self._table.headers) and len(cells) > 1:
             same = [pl.col(f).eq_missing(headers[c].strip()) for f, c in self._columns.items()]
             # The first cell of a second header may carry a byte-order mark.
@@ -120,7 +120,7 @@ class DumpReader:
         if not {"user_id", "time"} <= self._columns.keys():  # then any other cell has to
             others = self._table.cells.drop(pl.selectors.by_index(list(self._columns.values())))
             if others.width:
-                content = content.hstack(others[rows["row"]].select(trimmed(pl.all())))
+                content = content.hstack(trimmed(others[rows["row"]]))
         derived = content_ids(content.filter(nameless), content.columns)
         return rows.with_columns(rows["review_id"].clone().scatter(nameless.arg_true(), derived))
 

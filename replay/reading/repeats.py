@@ -10,8 +10,13 @@ from replay.reading.result import counted, quoted
 _OWNER = ("user_id", "product_id")
 
 
+def all_distinct(ids: pl.Series) -> bool:
+    """A quick look: it may doubt ids that are distinct, but never passes equal ones."""
+    return ids.hash().n_unique() == ids.len()
+
+
 def settle_repeats(rows: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
-    if rows["review_id"].hash().n_unique() == rows.height:
+    if all_distinct(rows["review_id"]):
         return rows
     shared = rows["review_id"].is_duplicated()
     distinct = (

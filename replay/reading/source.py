@@ -36,9 +36,20 @@ class Source:
     def __init__(self, path: str) -> None:
         self._blocks = _unpacked(_read_blocks(path))
         self.head = next(self._blocks, b"")
+        self._path = Path(path) if path != "-" and Path(path).is_file() else None
         for magic, packing in _OTHER_PACKINGS.items():
             if self.head.startswith(magic):
                 raise UserError(f"it is compressed with {packing}; decompress it first")
+
+    @property
+    def plain_file(self) -> Path | None:
+        """The file, if its head shows nothing that would need unpacking or converting."""
+        whole_lines = self.head[: self.head.rfind(b"\n") + 1]
+        odd_ends = whole_lines.count(b"\r") != whole_lines.count(b"\r\n")
+        if not (self._path and whole_lines and _is_utf8(whole_lines)) or odd_ends:
+            return None
+        with self._path.open("rb") as file:
+            return None if file.read(len(_GZIP)) == _GZIP else self._path.resolve()
 
     def blocks(self) -> Iterator[bytes]:
         return chain([self.head], self._blocks)

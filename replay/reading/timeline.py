@@ -9,7 +9,7 @@ from models.frames import EVENT_SCHEMA
 from replay.reading.dump import CONTENT
 from replay.reading.identities import draws
 from replay.reading.options import ReadOptions
-from replay.reading.repeats import settle_repeats
+from replay.reading.repeats import all_distinct, settle_repeats
 from replay.reading.result import counted
 
 MADE_UP_START = 1_577_836_800.0  # 2020-01-01
@@ -63,13 +63,12 @@ class Timeline:
             chance = draws(fakes["review_id"], "report", self.options.seed)
             sent = fakes.filter(chance < self.options.reported)
             self.notes.append(f"{sent.height:,} of {counted(fakes.height, 'fake')} are reported")
-        labelled = rows.filter(pl.col("fake").is_not_null())["review_id"].unique(
-            maintain_order=True
-        )
-        self.truth = labelled.to_frame().with_columns(
-            fake=pl.col("review_id").is_in(fakes["review_id"].implode()),
-            reported=pl.col("review_id").is_in(sent["review_id"].implode()),
-        )
+        labelled = rows.select("review_id", "fake").drop_nulls()
+        if not all_distinct(labelled["review_id"]):
+            labelled = labelled.group_by("review_id", maintain_order=True).max()
+        all_sent = sent.height == fakes.height
+        reported = "fake" if all_sent else pl.col("review_id").is_in(sent["review_id"].implode())
+        self.truth = labelled.with_columns(reported=reported)
         return self._label_events(sent)
 
     def _label_events(self, rows: pl.DataFrame) -> pl.DataFrame:

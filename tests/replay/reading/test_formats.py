@@ -14,6 +14,7 @@ from models.errors import UserError
 from models.events import decode_event, encode_event
 from models.frames import EVENT_SCHEMA, event_frame, event_objects
 from replay.reading import ReadOptions, read_inputs
+from replay.reading.source import BLOCK_BYTES
 
 
 @pytest.fixture
@@ -117,6 +118,12 @@ def test_chinese_encodings(encoding, read):
     texts = ["面条很筋道，汤也好喝。", "排队太久了，服务员态度一般。", "价格实惠，下次还来。"]
     events = read("\n".join(["评论内容", *texts]).encode(encoding)).events
     assert sorted(events["text"]) == sorted(texts)
+
+
+def test_an_encoding_that_shows_only_late_in_the_file(read):
+    lines = [f"{n},The bread was warm and the coffee came late" for n in range(BLOCK_BYTES // 40)]
+    events = read("\n".join(["id,text", *lines, "last,Un café très serré"]).encode("cp1252")).events
+    assert events.filter(review_id="last")["text"][0] == "Un café très serré"
 
 
 def test_a_named_encoding_reads_past_damage(read):
