@@ -37,7 +37,7 @@ def print_letters(settings: Settings) -> None:
     if not sys.stdout.isatty():
         read_letters(settings, _print_with_text)
         return
-    table = RunningTable({"TIME": 16, "ORIGIN": 26, "BYTES": 7}, "CAUSE")
+    table = RunningTable({"TIME": 16, "ORIGIN": 26, "BYTES": 7}, "CAUSE", wrap=True)
 
     def add_row(letter: DeadLetter) -> None:
         table.add([f"{letter.time:%Y-%m-%d %H:%M}", letter.origin, str(letter.size), letter.cause])

@@ -44,9 +44,10 @@ def print_json_line(document: bytes) -> None:
 
 class RunningTable:
     """Rows printed one by one. A cell of fixed width pushes the rest aside rather than lose
-    part of an id; the last column is cut at the terminal's edge."""
+    part of an id; the last column ends at the terminal's edge unless it may `wrap`."""
 
-    def __init__(self, widths: Mapping[str, int], last: str) -> None:
+    def __init__(self, widths: Mapping[str, int], last: str, wrap: bool = False) -> None:
+        self._wrap = wrap
         self._widths = list(widths.values())
         self._header = [*widths, last]
         self.rows = 0
@@ -64,6 +65,6 @@ class RunningTable:
             for cell, width in zip(fixed, self._widths, strict=True)
         )
         room = max(shutil.get_terminal_size().columns - cell_len(start), 40)
-        if cell_len(last) > room:
+        if not self._wrap and cell_len(last) > room:
             last = set_cell_size(last, room - 1) + "…"
         print(start + last, flush=True)
