@@ -1,0 +1,70 @@
+"""Shillwatch as users get it: installed elsewhere, with only the libraries that it declares."""
+
+import re
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+
+
+def run(*command, cwd=None):
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def uv(*arguments):
+    run(sys.executable, "-m", "uv", *arguments)
+
+
+def copy_what_the_image_copies(source):
+    source.mkdir()
+    build_stage = (ROOT / "Dockerfile").read_text().split("\nFROM ")[0]
+    for names in re.findall(r"^COPY (.+) \S+$", build_stage, re.MULTILINE):
+        for name in names.split():
+            assert f"!{name}" in (ROOT / ".dockerignore").read_text().splitlines()
+            (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, source / name)
+    shutil.copy(ROOT / ".gitignore", source)
+
+
+def wheel(source):
+    uv("build", "--wheel", source)
+    return next(source.glob("dist/*.whl"))
+
+
+def git_url(source):
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for step in ("init", "add .", "commit --no-gpg-sign --message=Everything"):
+        run(*git, *step.split(), cwd=source)
+    return f"git+{source.as_uri()}"
+
+
+@pytest.mark.parametrize("package", [wheel, git_url])
+def test_replay_runs_outside_the_checkout_and_leaves_no_stray_file(package, tmp_path, monkeypatch):
+    source, venv, folder, scratch = (tmp_path / name for name in ("source", "venv", "cwd", "tmp"))
+    copy_what_the_image_copies(source)
+    uv("venv", "--python", sys.executable, venv)
+    uv("pip", "install", "--python", venv, "-c", source / "constraints.txt", package(source))
+    shutil.rmtree(source)
+    folder.mkdir()
+    scratch.mkdir()
+    for decoy in ("models.py", "replay.py"):
+        (folder / decoy).write_text("raise SystemExit('imported from the working directory')")
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    dump = ROOT / "examples" / "reviews.csv"
+    run(venv / "bin" / "shillwatch", "replay", dump, "--out", "out", cwd=folder)
+    assert {path.name for path in folder.iterdir()} == {"models.py", "replay.py", "out"}
+    assert list(scratch.iterdir()) == []
+    assert (folder / "out" / "scores.csv").read_text().count("\n") > 100
+    assert "<svg" in (folder / "out" / "report.html").read_text()
+
+
+def test_every_declared_library_is_pinned():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    declared = project["dependencies"] + project["optional-dependencies"]["dev"]
+    pinned = re.findall(r"^([\w-]+)==", (ROOT / "constraints.txt").read_text(), re.MULTILINE)
+    assert {re.match(r"[\w-]+", line)[0] for line in declared} - set(pinned) == set()
