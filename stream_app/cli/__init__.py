@@ -8,6 +8,7 @@ import typer
 from models.errors import UserError
 from stream_app.cli.alerts import alerts
 from stream_app.cli.dead_letters import dead_letters
+from stream_app.cli.evaluate import evaluate
 from stream_app.cli.replay import replay
 from stream_app.cli.send import send
 from stream_app.cli.simulate import simulate
@@ -21,6 +22,7 @@ app = typer.Typer(
 )
 app.command()(replay)
 app.command()(simulate)
+app.command()(evaluate)
 app.command()(send)
 app.command()(alerts)
 app.add_typer(dead_letters, name="dead-letters")

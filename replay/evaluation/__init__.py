@@ -1,0 +1,1 @@
+"""The published methods and the detector's own sweep, compared on a labelled dump."""

@@ -1,0 +1,82 @@
+"""A labelled dump as the methods see it: the reviews on one side, their labels on the other."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from models.detector import Detector
+from models.errors import UserError
+from models.graph import Groups
+from models.memory_store import MemoryStore
+from models.published import Network
+from models.records import FAKE, Array, Rows, State, labels_of
+from models.text import Cutter, Terms, Tokens
+from replay.evaluation.chinese import reference_jieba
+
+FEWEST_OF_A_CLASS = 50  # five to a fold
+MOST_REVIEWS = 1_000_000
+_EVENTS_AT_ONCE = 16_384
+_TEXTS_AT_ONCE = 512
+
+
+@dataclass
+class Corpus:
+    """The detector's rows, from before any label was applied."""
+
+    reviews: Rows
+    store: MemoryStore
+
+    def terms(self, cut: Cutter) -> Terms:
+        texts = self.store.content(self.reviews["key"])["text"].fill_null("").to_list()
+        parts = (
+            Tokens(texts[start : start + _TEXTS_AT_ONCE], cut).terms()
+            for start in range(0, len(texts), _TEXTS_AT_ONCE)
+        )
+        return Terms.join([slots for part in parts for slots in part.split()])
+
+    @property
+    def has_graph(self) -> bool:
+        """Whether any two reviews share a user or an IP."""
+        return any((Groups(self.reviews[kind]).other_rows() > 0).any() for kind in ("user", "ip"))
+
+    @cached_property
+    def network(self) -> Network:
+        return Network(self.reviews, self.terms(reference_jieba))
+
+
+def load_corpus(events: pl.DataFrame) -> tuple[Corpus, Array]:
+    """The reviews of a log, and which of them its labels call fake."""
+    _check_events(events)
+    is_label = events["type"] == "label"
+    store = MemoryStore()
+    _feed(store, events.filter(~is_label))
+    rows = store.tables["reviews"].all
+    reviews = rows.compress(rows["state"] == State.POSTED)
+    _feed(store, events.filter(is_label))
+    fake = labels_of(store.rows("reviews", reviews["key"])) == FAKE
+    fakes, others = np.count_nonzero(fake), np.count_nonzero(~fake)
+    if min(fakes, others) < FEWEST_OF_A_CLASS:
+        raise UserError(
+            f"Too small to cross-validate: it takes {FEWEST_OF_A_CLASS} fake reviews and "
+            f"{FEWEST_OF_A_CLASS} others, and there are {fakes:,} and {others:,}"
+        )
+    return Corpus(reviews, store), fake
+
+
+def _check_events(events: pl.DataFrame) -> None:
+    if not (events["label"] == "fake").any():
+        raise UserError(
+            "No review is labelled fake, so there is nothing to grade. Name the labels with "
+            "--column label=HEADER_OR_NUMBER and --fake-value, or rank the reviews without "
+            "labels with `shillwatch replay`"
+        )
+    if (events["type"] == "review").sum() > MOST_REVIEWS:
+        raise UserError(f"Evaluation takes at most {MOST_REVIEWS:,} reviews. Give it a part")
+
+
+def _feed(store: MemoryStore, events: pl.DataFrame) -> None:
+    detector = Detector(store)
+    for batch in events.iter_slices(_EVENTS_AT_ONCE):
+        detector.process(batch)

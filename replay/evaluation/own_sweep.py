@@ -1,0 +1,41 @@
+"""The detector's own sweep, as one more method."""
+
+import numpy as np
+
+from models.calibration import best_threshold
+from models.published import Prediction, Task
+from models.records import FAKE, copy_rows
+from models.reports import Reports, recent_time
+from models.scorer import sigmoid
+from models.sweep import AlertPolicy, Sweep, run_sweep
+from models.text import fast_jieba
+from models.text_learner import TextLearner
+from replay.evaluation.corpus import Corpus
+
+
+class OwnSweep:
+    def __init__(self, corpus: Corpus) -> None:
+        self._corpus = corpus
+        self._text = TextLearner(corpus.store)
+        self._terms = corpus.terms(fast_jieba)
+
+    def __call__(self, task: Task) -> Prediction:
+        sweep = self._sweep(task)
+        if task.training.all():
+            return Prediction(sweep.scores, sweep.flagged)
+        # No report could have come for a test review, so the lack of one says nothing.
+        chances = sigmoid(sweep.inference.logits)
+        tested = chances[~task.training]
+        return Prediction(chances, chances >= best_threshold(tested, np.ones(len(tested))))
+
+    def _sweep(self, task: Task) -> Sweep:
+        reviews = copy_rows(self._corpus.reviews)
+        reviews["filter"][task.positive] = FAKE
+        reviews["filter_time"] = reviews["time"]
+        reports = Reports(reviews, recent_time(np.sort(reviews["time"])))
+        reports.maturity = task.training.astype(np.float32)
+        if text := self._text.fit(reports):
+            # A text outside the learner's sample would have been scored on arrival.
+            reviews["wording"] = text.model.score(self._terms)
+        subjects = self._corpus.store.tables["subjects"].all
+        return run_sweep(reports, subjects, text, AlertPolicy())
