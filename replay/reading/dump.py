@@ -119,8 +119,9 @@ class DumpReader:
             content = content.with_columns(pl.col("user_id").fill_null(self._cells["user_id"]))
         if not {"user_id", "time"} <= self._columns.keys():  # then any other cell has to
             others = self._table.cells.drop(pl.selectors.by_index(list(self._columns.values())))
-            if others.width:
-                content = content.hstack(trimmed(others[rows["row"]]))
+            rest = pl.concat_str(pl.all(), separator="\x1f", ignore_nulls=True)
+            filled = trimmed(others[rows["row"]]).select(rest).to_series() if others.width else None
+            content = content.with_columns(rest=filled)
         derived = content_ids(content.filter(nameless), content.columns)
         return rows.with_columns(rows["review_id"].clone().scatter(nameless.arg_true(), derived))
 

@@ -22,9 +22,11 @@ _TOO_DEEP = "the JSON is nested too deeply"
 _OPENS_AS_JSON = re.compile(rb'\s*(\{\s*["}\']|\[\s*[\[\]{"])')
 _OBJECT_LINE = re.compile(rb'^\{\s*".*\}[ \t]*$', re.MULTILINE)
 _NEXT_OBJECT = re.compile(rb"(?<=^\})\s*(?=^\{)", re.MULTILINE)
-# Python writes a data frame's gaps as NaN, which JSON does not allow.
+# Python writes a data frame's gaps as NaN.
 _NOT_A_NUMBER = re.compile(rb": ?NaN\s*[,}]")
 _STRING_OR_NAN = re.compile(rb'("(?:[^"\\\n]|\\.)*+"?)|NaN')
+# JavaScript cuts a text in the middle of an emoji, which leaves half a surrogate pair.
+_ESCAPE_OR_HALF = re.compile(rb"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w))", re.IGNORECASE)
 # Decimals stay as they were written, so that none is rounded.
 _decode_record = msgspec.json.Decoder(dict[str, Any], float_hook=str).decode
 
@@ -37,8 +39,7 @@ def is_json(data: bytes) -> bool:
 
 def split_records(data: bytes) -> Batch:
     """Each record's text, and the line on which it starts."""
-    if _NOT_A_NUMBER.search(data):
-        data = _STRING_OR_NAN.sub(lambda found: found[1] or b"null", data)
+    data = _mended(data)
     check_shape(max(data.count(b"\n"), data.count(b"{")), 1, len(data))
     try:
         records = _document_records(data)
@@ -54,6 +55,13 @@ def split_records(data: bytes) -> Batch:
         return _starting_lines(data, records), records
     lines = data.split(b"\n")
     return range(1, len(lines) + 1), lines
+
+
+def _mended(data: bytes) -> bytes:
+    """Without two things that programs often write and JSON does not allow."""
+    if _NOT_A_NUMBER.search(data):
+        data = _STRING_OR_NAN.sub(lambda found: found[1] or b"null", data)
+    return _ESCAPE_OR_HALF.sub(lambda found: rb"\ufffd" if found[1] else found[0], data)
 
 
 def _place(data: bytes, error: Exception) -> str:

@@ -144,6 +144,11 @@ def test_inner_objects_gaps_and_long_numbers_in_json(read):
     ]
 
 
+def test_half_an_emoji_in_json(read):
+    events = read(json.dumps([{"text": "whole 🙂 typed \\ud83d half \ud83d"}])).events
+    assert events["text"][0] == "whole 🙂 typed \\ud83d half \ufffd"
+
+
 def test_excel_with_a_title_real_dates_and_a_second_sheet(read, rows, clean):
     typed = [[*r[:3], float(r[3]), datetime.fromisoformat(r[4]), r[5]] for r in rows[1:]]
     book = workbook(About=[["Exported in June"]], May=[[], ["May"], [], rows[0], *typed])

@@ -90,6 +90,12 @@ def test_copies_by_different_people_are_not_repeats(read):
     assert read("order,text\n1,Great stay\n2,Great stay").events.height == 2
 
 
+def test_an_empty_column_leaves_derived_ids_alone(read):
+    assert read("stars,text,\n4,a b,\n5,c d,").events.equals(
+        read("stars,text\n4,a b\n5,c d").events
+    )
+
+
 def test_an_edit_keeps_its_id_and_a_stranger_does_not(read):
     rows = ["1,ann,2024-05-01,x", "1,ann,2024-05-02,y", "1,bo,2024-05-03,z"]
     ids = read("\n".join(["id,user,date,text", *rows])).events["review_id"]
