@@ -1,0 +1,30 @@
+"""`shillwatch serve`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from stream_app.cli.server_options import KafkaOption, NamespaceOption, RedisOption
+
+
+def serve(
+    host: Annotated[
+        str, Option(help="The address to listen on. Beyond loopback it needs SHILLWATCH_TOKEN.")
+    ] = "127.0.0.1",
+    port: Annotated[int, Option(help="0 takes any free port.", min=0, max=65_535)] = 8000,
+    snapshot: Annotated[
+        Path | None,
+        Option(help="Show a saved replay or a backup, read-only, with no servers.", metavar="FILE"),
+    ] = None,
+    kafka: KafkaOption = None,
+    redis: RedisOption = None,
+    namespace: NamespaceOption = None,
+) -> None:
+    """Run the HTTP API and the moderators' console."""
+    from stream_app.settings import load_settings
+    from stream_app.web import server
+
+    settings = load_settings(kafka=kafka, redis=redis, namespace=namespace)
+    server.serve(settings, host, port, snapshot, lambda line: typer.echo(line, err=True))

@@ -1,0 +1,42 @@
+"""Health, metrics and the OpenAPI document."""
+
+from importlib.metadata import version
+
+from fastapi import APIRouter, Request, Response
+from fastapi.openapi.utils import get_openapi
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from stream_app.web.api.bodies import Health, answers, components
+from stream_app.web.refusal import Refusal, json_response
+from stream_app.web.site import TheSite
+
+public = APIRouter()
+router = APIRouter()
+
+
+@public.get("/healthz", responses=answers(Health), openapi_extra={"security": []})
+async def get_health(site: TheSite) -> Response:
+    """200 while Redis and Kafka answer, and 503 otherwise. It needs no token."""
+    if site.live and not site.live.is_well:
+        raise Refusal(503, "Redis or Kafka is unavailable. The server's log has the cause")
+    return json_response(Health("ok"))
+
+
+@router.get("/metrics", response_class=Response)
+async def get_metrics(request: Request) -> Response:
+    """Request counts and times, in the text format of Prometheus."""
+    return Response(generate_latest(request.app.state.metrics), media_type=CONTENT_TYPE_LATEST)
+
+
+@router.get("/openapi.json", include_in_schema=False)
+def get_document(request: Request) -> Response:
+    document = get_openapi(
+        title="Shillwatch",
+        version=version("shillwatch"),
+        description="Score reviews as they are submitted, and look up verdicts and alerts.",
+        routes=request.app.routes,
+    )
+    bearer = {"type": "http", "scheme": "bearer", "description": "SHILLWATCH_TOKEN, if it is set"}
+    document["components"] = {"schemas": components(), "securitySchemes": {"token": bearer}}
+    document["security"] = [{"token": []}]
+    return json_response(document)

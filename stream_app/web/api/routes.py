@@ -1,0 +1,108 @@
+"""The routes under /v1. Their docstrings appear in the OpenAPI document."""
+
+import time
+from typing import Annotated
+
+import msgspec
+from fastapi import APIRouter, Query, Request, Response
+from starlette.convertors import PathConvertor, register_url_convertor
+
+from models.messages import AlertKind
+from stream_app.web.api.bodies import (
+    Alerts,
+    Entity,
+    Events,
+    answers,
+    answers_to_events,
+    json_content,
+)
+from stream_app.web.intake.parsing import is_list, parse_events
+from stream_app.web.parameters import After, Offset, moment
+from stream_app.web.queries.alerts import (
+    AlertFilter,
+    Showing,
+    add_campaign_details,
+    alerts_at,
+    find_alerts,
+)
+from stream_app.web.queries.cases import Order, find_case
+from stream_app.web.queries.reviews import StoredReview, find_review
+from stream_app.web.queries.view import CaseKind
+from stream_app.web.refusal import Refusal, json_response
+from stream_app.web.site import TheSite
+
+MAX_PAGE = 500
+Limit = Annotated[int, Query(ge=1, le=MAX_PAGE)]
+Written = Annotated[str | None, Query(description="Of the review: ISO 8601, or Unix seconds")]
+
+
+class _AnyId(PathConvertor):
+    regex = r"[\s\S]+"  # an id may hold slashes and line breaks
+
+
+register_url_convertor("any", _AnyId())
+router = APIRouter(prefix="/v1")
+
+
+@router.post(
+    "/events",
+    responses=answers_to_events(),
+    openapi_extra={"requestBody": {"required": True, **json_content(Events)}},
+)
+async def post_events(request: Request, site: TheSite) -> Response:
+    """Apply one event, or a list in its order. Each that names a stored review is answered with
+    that review's verdict."""
+    intake, body = site.writable().intake, await request.body()
+    results = await intake.submit(parse_events(body, intake.stamps))
+    return json_response(results if is_list(body) else results[0])
+
+
+@router.get("/reviews/{id:any}", responses=answers(StoredReview))
+def get_review(id: str, site: TheSite) -> Response:
+    """A review with its current verdict."""
+    if review := find_review(site.reader.store, id):
+        return json_response(review)
+    raise Refusal(404, "No review has this id")
+
+
+def _add_entity_route(kind: CaseKind) -> None:
+    def get_entity(
+        id: str, site: TheSite, order: Order = "newest", offset: Offset = 0, limit: Limit = 50
+    ) -> Response:
+        with site.reader.view() as view:
+            if not (case := find_case(view, kind, id)):
+                raise Refusal(404, f"No review has this {kind}")
+            summary = msgspec.structs.asdict(case.summary(time.time()))
+            return json_response(Entity(**summary, page=case.reviews(order, offset, limit)))
+
+    router.get(
+        f"/{kind}s/{{id:any}}",
+        name=f"get_{kind}",
+        description=f"The figures of one {kind}, and a page of its reviews.",
+        responses=answers(Entity),
+    )(get_entity)
+
+
+for _kind in ("user", "ip", "product", "campaign"):
+    _add_entity_route(_kind)
+
+
+@router.get("/alerts", responses=answers(Alerts))
+def get_alerts(
+    site: TheSite,
+    status: Showing = "open",
+    kind: AlertKind | None = None,
+    product: str | None = None,
+    since: Written = None,
+    until: Written = None,
+    after: After = None,
+    limit: Limit = 50,
+) -> Response:
+    """Open alerts by falling score. `waiting` ones have a review that nobody has decided on."""
+    wanted = AlertFilter(status, kind, product, moment(since, "since"), moment(until, "until"))
+    with site.reader.view() as view:
+        page = find_alerts(view, wanted, after, limit)
+        alerts = alerts_at(view, page.places)
+        add_campaign_details(view, page.places, alerts)
+    total = page.counts[kind] if kind else sum(page.counts.values())
+    return json_response(Alerts(alerts, total, page.next))

@@ -1,0 +1,99 @@
+"""The pages of a review, an account, an IP, a product and a campaign, and their export.
+
+Ids travel in the query, since a browser would rewrite a path that ends in an id like `..`.
+"""
+
+import time
+from datetime import UTC, datetime, timedelta
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import StreamingResponse
+
+from models.records import FAKE
+from stream_app.web.console.drawing import draw
+from stream_app.web.console.figures import timeline_chart
+from stream_app.web.console.rendering import NAME, kind_name, page
+from stream_app.web.parameters import Id, Offset
+from stream_app.web.queries.cases import Case, Order, find_case, groups_of
+from stream_app.web.queries.evidence import campaign_details, evidence
+from stream_app.web.queries.history import case_history, review_history
+from stream_app.web.queries.neighbours import linked_accounts, links_of, neighbourhood
+from stream_app.web.queries.traffic import timeline
+from stream_app.web.queries.view import CaseKind, View
+from stream_app.web.queries.wording import weighed_text
+from stream_app.web.refusal import Refusal
+from stream_app.web.site import TheSite
+
+_REVIEWS_SHOWN = 20
+_ACCOUNTS_SHOWN = 10
+_STEPS_SHOWN = 30
+_USUAL_TRUST = timedelta(days=90)
+
+router = APIRouter()
+
+
+def _found(view: View, kind: CaseKind, id_: str) -> Case:
+    if case := find_case(view, kind, id_):
+        return case
+    if kind == "campaign":
+        raise Refusal(404, "There is no such campaign. A sweep may have dissolved or merged it")
+    raise Refusal(404, f"No {kind_name(kind)} has this id. It may have been erased, or expired")
+
+
+@router.get("/review")
+def review_page(request: Request, site: TheSite, id: Id) -> Response:
+    with site.reader.view() as view:
+        case = _found(view, "review", id)
+        if not (review := case.review()):
+            raise Refusal(404, "This review has been erased")
+        return page(
+            request,
+            "review",
+            case=case,
+            review=review,
+            pieces=weighed_text(view.models.current().text, review.text or ""),
+            groups=groups_of(case),
+            history=review_history(view.store, view.rows(case.members)),
+        )
+
+
+def _add_group_page(kind: CaseKind) -> None:
+    @router.get(f"/{kind}", name=f"{kind}_page")
+    def group_page(
+        request: Request, site: TheSite, id: Id, order: Order = "score", offset: Offset = 0
+    ) -> Response:
+        now = datetime.now(UTC)
+        with site.reader.view() as view:
+            case = _found(view, kind, id)
+            links = links_of(case)
+            reported = case.column("label") == FAKE
+            return page(
+                request,
+                "group",
+                case=case,
+                summary=case.summary(now.timestamp()),
+                covers=len(case.decidable()),
+                campaign=campaign_details(case),
+                timeline=timeline_chart(
+                    timeline(case.column("time"), reported, case.column("flagged"))
+                ),
+                drawing=draw(neighbourhood(case, links)),
+                linked=linked_accounts(case, links, _ACCOUNTS_SHOWN),
+                reviews=case.reviews(order, offset, _REVIEWS_SHOWN),
+                paging={"order": order, "offset": offset, "size": _REVIEWS_SHOWN},
+                history=case_history(case, _STEPS_SHOWN),
+                trust_dates=(now.date(), (now + _USUAL_TRUST).date()),
+            )
+
+
+for _kind in ("user", "ip", "product", "campaign"):
+    _add_group_page(_kind)
+
+
+@router.get("/export")
+def export(request: Request, site: TheSite, kind: CaseKind, id: Id) -> Response:
+    with site.reader.view() as view:
+        case = _found(view, kind, id)
+        chunks = evidence(case, time.time(), site.access.cookie(request, NAME))
+    headers = {"Content-Disposition": f'attachment; filename="{kind}-{case.key:016x}.json"'}
+    return StreamingResponse(chunks, headers=headers, media_type="application/json")

@@ -1,0 +1,125 @@
+"""Templates, and what every page needs. All that they are given is escaped."""
+
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+from fastapi import Request
+from fastapi.responses import HTMLResponse, RedirectResponse, Response
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from starlette.exceptions import HTTPException
+
+from replay.report import formats
+from stream_app.web.console.assets import asset_url
+from stream_app.web.site import Site
+
+NAME, DONE = "name", "done"  # the cookies: who is signed in, and what they have just done
+_KIND_NAMES = {"ip": "IP", "user": "account"}
+
+
+def url(path: str, **query: object) -> str:
+    """
+    >>> url("/user", id="../a b", offset=None)
+    '/user?id=..%2Fa+b'
+    """
+    given = urlencode({name: value for name, value in query.items() if value})
+    return f"{path}?{given}" if given else path
+
+
+def local_path(address: str) -> str:
+    """Where to go back to: a page of this server, whatever a form says.
+
+    >>> [local_path(address) for address in ("/audit", "//example.org", "/\\\\example.org", "x")]
+    ['/audit', '/', '/', '/']
+    """
+    is_local = address[:1] == "/" and address[1:2] not in ("/", "\\") and address.isprintable()
+    return address if is_local else "/"
+
+
+def redirect(address: str) -> Response:
+    return RedirectResponse(local_path(address), 303)
+
+
+def moment(time: float | str) -> str:
+    """
+    >>> moment(86400), moment("1970-01-02T00:00:00Z")
+    ('1970-01-02 00:00', '1970-01-02 00:00')
+    """
+    text = time if isinstance(time, str) else datetime.fromtimestamp(time, UTC).isoformat()
+    return text[:16].replace("T", " ")
+
+
+def duration(seconds: float) -> str:
+    """
+    >>> duration(5), duration(150), duration(4e5)
+    ('5 s', '2 min', '4 days')
+    """
+    for size, unit in ((86_400, "days"), (3_600, "h"), (60, "min")):
+        if seconds >= 2 * size:
+            return f"{int(seconds // size)} {unit}"
+    return f"{max(seconds, 0):.0f} s"
+
+
+def heat(score: float) -> str:
+    return "high" if score >= 0.8 else "medium" if score >= 0.4 else "low"
+
+
+def kind_name(kind: str, *, capital: bool = False) -> str:
+    name = _KIND_NAMES.get(kind, kind)
+    return name[0].upper() + name[1:] if capital else name
+
+
+@cache
+def templates() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.globals |= {"url": url, "asset_url": asset_url}
+    environment.filters |= {
+        "number": "{:,.0f}".format,
+        **{each.__name__: each for each in (moment, duration, heat, kind_name)},
+        **{name: getattr(formats, name) for name in ("percent", "decimal", "counted", "shortened")},
+    }
+    for name in environment.list_templates():  # compiled now, not during someone's request
+        environment.get_template(name)
+    return environment
+
+
+def page(request: Request, template: str, status: int = 200, **context: Any) -> Response:
+    site: Site = request.app.state.site
+    name, done = site.access.cookie(request, NAME), site.access.cookie(request, DONE)
+    html = (
+        templates()
+        .get_template(f"{template}.html")
+        .render(
+            context,
+            site=site,
+            name=name,
+            admitted=bool(name) or not site.access.needs_token,
+            may_decide=bool(name and site.live),
+            done=done if name else None,
+            here=own_address(request) if request.method == "GET" else "/",
+        )
+    )
+    response = HTMLResponse(html, status)
+    if done:
+        site.access.drop_cookie(response, DONE)
+    return response
+
+
+def own_address(request: Request) -> str:
+    query = request.scope["query_string"].decode("latin-1")
+    return request.scope["path"] + (f"?{query}" if query else "")
+
+
+def error_page(request: Request, error: HTTPException) -> Response:
+    if error.status_code == 401:
+        return redirect(url("/sign-in", back=request.method == "GET" and own_address(request)))
+    return page(request, "error", error.status_code, message=error.detail)

@@ -1,0 +1,1 @@
+"""Events that arrive over HTTP, on their way to Kafka and the detector."""

@@ -1,0 +1,59 @@
+"""A request's body as validated events, each with a time."""
+
+import re
+import time
+
+import msgspec
+
+from models.events import MAX_EVENT_BYTES, BadEvent, Event, decode_event, encode_event
+from stream_app.web.refusal import Refusal
+
+MAX_EVENTS = 1_000
+_TICK = 1e-6
+_LIST = re.compile(rb"\s*\[")
+_FIELD = re.compile(r"`\$\.(\w+)`$|required field `(\w+)`$|^`(\w+)` ")
+_list_decoder = msgspec.json.Decoder(list[msgspec.Raw])
+
+
+class Stamps:
+    """Times that always rise. Of two events on one review the later wins, so order is kept."""
+
+    def __init__(self) -> None:
+        self._last = 0.0
+
+    def next(self) -> float:
+        self._last = max(time.time(), self._last + _TICK)
+        return self._last
+
+
+def is_list(body: bytes) -> bool:
+    return bool(_LIST.match(body))
+
+
+def parse_events(body: bytes, stamps: Stamps) -> list[Event]:
+    """One bad event refuses the whole request, so nothing is half done."""
+    if not is_list(body):
+        return [_event(body, stamps, None)]
+    try:
+        parts = _list_decoder.decode(body)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise Refusal(400, str(error)) from None
+    except RecursionError:
+        raise Refusal(400, "The list is nested too deeply") from None
+    if len(parts) > MAX_EVENTS:
+        raise Refusal(413, f"A list may hold {MAX_EVENTS:,} events. Send it in parts")
+    return [_event(bytes(part), stamps, index) for index, part in enumerate(parts)]
+
+
+def _event(message: bytes, stamps: Stamps, index: int | None) -> Event:
+    try:
+        event = decode_event(message)
+        if event.time is None:
+            event.time = stamps.next()
+        if len(message) > MAX_EVENT_BYTES // 2:  # a worker must accept it with its time too
+            decode_event(encode_event(event))
+    except BadEvent as error:
+        named = _FIELD.search(str(error))
+        field = next(filter(None, named.groups())) if named else None
+        raise Refusal(400, str(error), field, index) from None
+    return event

@@ -1,0 +1,106 @@
+"""The process that produces and applies posted events.
+
+It is apart from the web server because Python runs one thread at a time: beside a page that is
+being rendered, the detector would wait for its turn hundreds of times a batch.
+"""
+
+import signal
+import sys
+from contextlib import suppress
+from functools import partial
+from multiprocessing.connection import Connection
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from models.batch import Batch
+from models.detector import Detector
+from models.errors import UserError
+from models.events import Event, Review
+from models.frames import event_frame
+from models.identity import entity_keys
+from models.messages import Verdict
+from models.outgoing import verdicts_of
+from models.records import State
+from models.store import Notices, Store
+from stream_app.kafka.event_messages import event_message
+from stream_app.kafka.publisher import Publisher
+from stream_app.redis import Outbox, open_store
+from stream_app.redis.errors import StateReplaced
+from stream_app.settings import Settings
+from stream_app.web.chores import Chore, share_interpreter
+
+_OUTBOX_SECONDS = 0.1
+
+
+class Accepted(msgspec.Struct):
+    """The answer to an event that names no stored review."""
+
+    accepted: bool
+
+
+class Reply(msgspec.Struct):
+    """An answer for each event of a batch, or why there is none."""
+
+    answers: list[msgspec.Raw] = []
+    error: str | None = None
+
+
+def score_batches(settings: Settings, pipe: Connection) -> None:
+    """Reply once when ready, and then to each batch, until the server closes the pipe."""
+    for stop in (signal.SIGINT, signal.SIGTERM):  # the server finishes its requests first
+        signal.signal(stop, signal.SIG_IGN)
+    with suppress(EOFError, ConnectionError):
+        try:
+            store = open_store(settings, pinned=True)
+            with Publisher(settings) as publisher, Outbox(store, settings) as outbox:
+                outbox.publish()  # connects, and sends what an earlier server left
+                with Chore(outbox.publish, _OUTBOX_SECONDS, partial(print, file=sys.stderr)):
+                    _serve(_Scorer(settings, publisher, store), pipe)
+                outbox.publish()
+        except UserError as error:
+            pipe.send_bytes(msgspec.json.encode(Reply(error=str(error))))
+
+
+def _serve(scorer: "_Scorer", pipe: Connection) -> None:
+    decoder = msgspec.json.Decoder(list[Event])
+    share_interpreter()
+    with suppress(EOFError, ConnectionError):
+        pipe.send_bytes(msgspec.json.encode(Reply()))
+        while True:
+            pipe.send_bytes(msgspec.json.encode(scorer.reply(decoder.decode(pipe.recv_bytes()))))
+
+
+class _Scorer:
+    def __init__(self, settings: Settings, publisher: Publisher, store: Store) -> None:
+        self._settings, self._publisher, self._store = settings, publisher, store
+        self._detector = Detector(store)
+        # Loads the Chinese dictionary, which the first such review would otherwise wait for.
+        Batch(event_frame([Review(review_id="-", text="很好")], 0.0))
+
+    def reply(self, events: list[Event]) -> Reply:
+        """Kafka comes first, so that whatever is in the store can be rebuilt from the log."""
+        try:
+            self._publisher.publish(event_message(self._settings, event) for event in events)
+            frame = event_frame(events, None)
+            self._apply(frame)
+            answers = _answers(self._store, frame["review_id"])
+        except UserError as error:
+            return Reply(error=str(error))
+        return Reply([msgspec.Raw(msgspec.json.encode(answer)) for answer in answers])
+
+    def _apply(self, frame: pl.DataFrame) -> None:
+        try:
+            self._detector.process(frame)
+        except StateReplaced:  # by a restore, whose models may reuse the versions that we hold
+            self._detector = Detector(self._store)
+            self._detector.process(frame)
+
+
+def _answers(store: Store, review_ids: pl.Series) -> list[Verdict | Accepted]:
+    rows = store.rows("reviews", entity_keys("review", review_ids))
+    posted = np.flatnonzero(rows["state"] == State.POSTED)
+    verdicts = verdicts_of(Notices(rows.take(posted), review_ids.gather(posted)))
+    by_place = dict(zip(posted.tolist(), verdicts, strict=True))
+    return [by_place.get(place) or Accepted(True) for place in range(len(rows))]

@@ -1,0 +1,54 @@
+"""The connections and background chores of a server on the live state."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+
+from stream_app.kafka import topics
+from stream_app.kafka.clients import open_admin
+from stream_app.redis import Mirror, RedisStore, open_store
+from stream_app.redis.presence import Board
+from stream_app.settings import Settings
+from stream_app.web.chores import Chore
+from stream_app.web.intake.batches import Intake
+from stream_app.web.reader import Reader
+
+_MIRROR_SECONDS = 1.0
+_LAG_SECONDS = 10.0
+
+
+class Live:
+    def __init__(self, settings: Settings, store: RedisStore, intake: Intake) -> None:
+        self.intake = intake
+        self.reader = Reader(store, Mirror(store))
+        self.board = Board(store.connection)
+        self.chores: list[Chore] = []
+        self.lag: int | None = None  # events in Kafka that no worker has applied
+        self._settings, self._store = settings, store
+
+    @property
+    def is_well(self) -> bool:
+        return all(chore.is_well for chore in self.chores)
+
+    def measure_lag(self) -> None:
+        topic = self._settings.events_topic
+        with open_admin(self._settings) as admin:
+            done, ends = topics.earliest_offsets(admin, topic), topics.end_offsets(admin, topic)
+        for partition, position in self._store.positions().items():
+            done[partition] = max(position.offset, done.get(partition, 0))
+        self.lag = sum(max(end - done[partition], 0) for partition, end in ends.items())
+
+
+@contextmanager
+def open_live(settings: Settings, say: Callable[[str], None]) -> Iterator[Live]:
+    with ExitStack() as stack:
+        store = stack.enter_context(closing(open_store(settings)))
+        store.connection.refuse_eviction()
+        topics.create_topics(settings)
+        intake = stack.enter_context(closing(Intake(settings)))
+        live = Live(settings, store, intake)  # reads every row while the scoring process starts
+        intake.wait_until_ready()
+        live.chores = [
+            stack.enter_context(Chore(live.reader.refresh, _MIRROR_SECONDS, say)),
+            stack.enter_context(Chore(live.measure_lag, _LAG_SECONDS, say)),
+        ]
+        yield live

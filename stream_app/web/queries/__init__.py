@@ -1,0 +1,1 @@
+"""What the API and the console ask of the state. Nothing here knows HTTP."""

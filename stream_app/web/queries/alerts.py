@@ -1,0 +1,124 @@
+"""Open alerts of every kind, by falling score, filtered and in pages."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
+
+from models.campaigns import describe_campaigns
+from models.identity import entity_key
+from models.messages import Alert, AlertKind
+from models.outgoing import alert_id, review_alerts_of
+from models.records import Array, Keys, is_open
+from models.store import Notices
+from models.subject_alerts import KIND_NAMES, subject_alerts
+from stream_app.web.queries.columns import among, highest
+from stream_app.web.queries.view import View
+
+KINDS: tuple[AlertKind, ...] = get_args(AlertKind)
+CURSOR_PATTERN = "^[0-9a-f]{24}$"
+# `waiting` alerts are the open ones that still need a person.
+Showing = Literal["open", "waiting"]
+
+
+@dataclass(frozen=True)
+class AlertFilter:
+    """A user, an IP or a campaign passes if any of its reviews does."""
+
+    status: Showing = "open"
+    kind: AlertKind | None = None
+    product: str | None = None
+    since: float | None = None  # when the review was written
+    until: float | None = None
+
+
+class Place(NamedTuple):
+    """An alert's place in the order, and its row in the table of its kind."""
+
+    score: float
+    key: int
+    kind: AlertKind
+    position: int
+
+    @property
+    def cursor(self) -> str:
+        return f"{int(np.float32(self.score).view(np.uint32)):08x}{self.key:016x}"
+
+
+class AlertPage(NamedTuple):
+    places: list[Place]
+    counts: dict[AlertKind, int]  # on all pages, whichever kind was asked for
+    next: str | None
+
+
+def find_alerts(view: View, wanted: AlertFilter, after: str | None, limit: int) -> AlertPage:
+    """Pages follow a cursor, so deciding on one page makes the next skip nothing."""
+    reviews, counts = _passing_reviews(view, wanted), {}
+    places: list[Place] = []
+    for kind in KINDS:
+        positions, scores, keys = _candidates(view, kind, reviews)
+        counts[kind] = len(positions)
+        if wanted.kind in (None, kind):
+            first = _first(scores, keys, after, limit + 1)
+            columns = (column[first].tolist() for column in (scores, keys, positions))
+            places += [Place(score, key, kind, at) for score, key, at in zip(*columns, strict=True)]
+    places.sort(reverse=True)
+    more = len(places) > limit
+    return AlertPage(places[:limit], counts, places[limit - 1].cursor if more else None)
+
+
+def _passing_reviews(view: View, wanted: AlertFilter) -> Array | None:
+    """Their positions, or None if every review passes."""
+    columns, tests = view.columns, []
+    if wanted.status == "waiting":
+        tests += [columns["undecided"], columns["suspect"]]
+    if wanted.product:
+        key = entity_key("product", wanted.product)
+        tests.append((columns["product"] == np.uint64(key)) & bool(key))
+    if wanted.since is not None:
+        tests.append(columns["time"] >= wanted.since)
+    if wanted.until is not None:
+        tests.append(columns["time"] < wanted.until)
+    return np.flatnonzero(np.logical_and.reduce(tests)) if tests else None
+
+
+def _candidates(view: View, kind: AlertKind, reviews: Array | None) -> tuple[Array, Array, Keys]:
+    columns = view.columns
+    if kind == "review":
+        alerted = columns["alerted"]
+        positions = np.flatnonzero(alerted) if reviews is None else reviews[alerted[reviews]]
+        return positions, columns["score"][positions], columns["key"][positions]
+    subjects = view.subjects.all
+    (number,) = (number for number, name in KIND_NAMES.items() if name == kind)
+    positions = np.flatnonzero(is_open(subjects["verdict"]) & (subjects["kind"] == number))
+    if reviews is not None:
+        keys, theirs = subjects["key"][positions], columns[kind][reviews]
+        positions = positions[among(keys, theirs[among(theirs, keys)])]
+    return positions, subjects["verdict"]["score"][positions], subjects["key"][positions]
+
+
+def _first(scores: Array, keys: Keys, after: str | None, count: int) -> Array:
+    rest = np.arange(len(keys))
+    if after:
+        score, key = np.uint32(int(after[:8], 16)).view(np.float32), np.uint64(int(after[8:], 16))
+        rest = np.flatnonzero((scores < score) | ((scores == score) & (keys < key)))
+    return rest[highest(scores[rest], keys[rest], count)]
+
+
+def alerts_at(view: View, places: list[Place]) -> list[Alert]:
+    """The alerts as the topic carries them, except for the details of campaigns."""
+    positions = np.array([place.position for place in places], np.int64)
+    on_review = np.array([place.kind == "review" for place in places], bool)
+    rows = view.rows(positions[on_review])
+    alerts = review_alerts_of(Notices(rows, view.store.content(rows["key"].copy())["review_id"]))
+    alerts += subject_alerts(view.store, view.subjects.all.take(positions[~on_review]))
+    by_id = {alert.alert_id: alert for alert in alerts}
+    return [by_id[alert_id(place.kind, place.key)] for place in places]
+
+
+def add_campaign_details(view: View, places: list[Place], alerts: list[Alert]) -> None:
+    keys = np.array([place.key for place in places if place.kind == "campaign"], np.uint64)
+    members = np.flatnonzero(among(view.columns["campaign"], keys))
+    details = describe_campaigns(view.store, view.rows(members)) if len(members) else {}
+    for place, alert in zip(places, alerts, strict=True):
+        alert.campaign = details.get(place.key)

@@ -1,0 +1,65 @@
+"""The audit: unreported reviews in a random order, and what the decisions on them imply."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import betaincinv
+
+from models.records import FAKE
+from stream_app.web.queries.cases import Case, case_by_key
+from stream_app.web.queries.view import View
+
+_TAIL = 0.025
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """`found` fakes among `drawn` reviews, which stand for `pool` undecided ones."""
+
+    drawn: int
+    found: int
+    pool: int
+
+    @property
+    def share(self) -> float | None:
+        return self.found / self.drawn if self.drawn else None
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The exact 95% interval of the share (Clopper and Pearson).
+
+        >>> [round(end, 4) for end in Estimate(100, 5, 0).interval]
+        [0.0164, 0.1128]
+        """
+        found, missed = self.found, self.drawn - self.found
+        low = betaincinv(found, missed + 1, _TAIL) if found else 0
+        high = betaincinv(found + 1, missed, 1 - _TAIL) if missed else 1
+        return float(low), float(high)
+
+
+def next_draw(view: View) -> Case | None:
+    """Every review has a fixed random place in the order, so a reload cannot skip a hard one."""
+    columns = view.columns
+    if not columns["undecided"].any():
+        return None
+    first = np.argmin(np.where(columns["undecided"], columns["draw"], np.float32(2)))
+    return case_by_key(view, "review", int(columns["key"][first]))
+
+
+def estimates(view: View) -> dict[str, Estimate]:
+    """Fakes among the reviews that pass unflagged, and among those that are flagged.
+
+    The two are kept apart because work on the queue drains only the flagged, which would leave
+    a joint sample describing a pool that no longer exists.
+    """
+    columns = view.columns
+    drawn = np.flatnonzero(columns["audited"] & columns["posted"] & (columns["filter"] != FAKE))
+    fake, was_flagged = columns["analyst"][drawn] == FAKE, columns["prompted"][drawn]
+    return {
+        name: Estimate(
+            int(np.count_nonzero(was_flagged == flagged)),
+            int(np.count_nonzero(fake & (was_flagged == flagged))),
+            int(np.count_nonzero(columns["undecided"] & (columns["flagged"] == flagged))),
+        )
+        for name, flagged in (("unflagged", False), ("flagged", True))
+    }

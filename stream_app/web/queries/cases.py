@@ -1,0 +1,148 @@
+"""Cases: a review, or all the reviews of a user, an IP, a product or a campaign."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+import msgspec
+import numpy as np
+
+from models.identity import entity_key
+from models.messages import Alert
+from models.outgoing import alert_id, iso_times
+from models.records import FAKE, GENUINE, Array, is_open
+from models.subject_alerts import subject_alerts
+from stream_app.web.queries.columns import highest
+from stream_app.web.queries.reviews import StoredReview, stored_reviews
+from stream_app.web.queries.view import CaseKind, View
+
+CASE_KINDS: tuple[CaseKind, ...] = get_args(CaseKind)
+Order = Literal["newest", "score"]
+_ALERT_ID = re.compile(r"(review|user|ip|campaign)-([0-9a-f]{16})")
+
+
+class Summary(msgspec.Struct, kw_only=True):
+    """The reviews of a user, an IP, a product or a campaign, in figures.
+
+    `reported` are labelled fake and `cleared` genuine, by the filter or an analyst. `flagged`
+    counts those that are flagged and have no label. `score` is the mean of all scores, and
+    `rating_without` leaves out the reported and the flagged.
+    """
+
+    kind: CaseKind
+    id: str
+    reviews: int
+    reported: int
+    cleared: int
+    flagged: int
+    score: float
+    users: int
+    ips: int
+    products: int
+    rating: float | None
+    rating_without: float | None
+    first: str
+    last: str
+    trusted: bool
+    trusted_until: str | None
+    alert: Alert | None
+
+
+@dataclass(frozen=True)
+class Case:
+    view: View
+    kind: CaseKind
+    key: int
+    members: Array  # never empty
+
+    @property
+    def id(self) -> str:
+        if self.kind == "campaign":
+            return alert_id("campaign", self.key)
+        return self.view.ids(self.kind, self.members[:1])[0]
+
+    def column(self, name: str) -> Array:
+        return self.view.columns[name][self.members]
+
+    def decidable(self) -> Array:
+        """The reviews that one decision covers. In a group, no earlier decision is replaced."""
+        if self.kind == "review":
+            return self.members
+        return self.members[self.column("suspect") & (self.column("analyst") == 0)]
+
+    def reviews(self, order: Order, offset: int, limit: int) -> list[StoredReview]:
+        values = self.column("time" if order == "newest" else "score")
+        shown = highest(values, self.column("key"), offset + limit)[offset:]
+        return list(stored_reviews(self.view.store, self.view.rows(self.members[shown])).values())
+
+    def review(self) -> StoredReview | None:
+        """None if it was erased a moment ago."""
+        return next(iter(self.reviews("newest", 0, 1)), None)
+
+    def counts(self) -> dict[str, int]:
+        labels = self.column("label")
+        return {
+            "reviews": len(labels),
+            "reported": int(np.count_nonzero(labels == FAKE)),
+            "cleared": int(np.count_nonzero(labels == GENUINE)),
+            "flagged": int(np.count_nonzero(self.column("flagged") & (labels == 0))),
+        }
+
+    def summary(self, now: float) -> Summary:
+        flagged, times = self.column("flagged"), self.column("time")
+        first, last = iso_times(np.array([times.min(), times.max()]))
+        subject = self.view.subject(self.key)
+        until, alerted = subject["until"][0], is_open(subject["verdict"])[0]
+        return Summary(
+            kind=self.kind,
+            id=self.id,
+            **self.counts(),
+            score=round(float(self.column("score").mean()), 5),
+            users=_distinct(self.column("user")),
+            ips=_distinct(self.column("ip")),
+            products=_distinct(self.column("product")),
+            rating=_mean_rating(self.column("rating")),
+            rating_without=_mean_rating(self.column("rating")[~flagged]),
+            first=first,
+            last=last,
+            trusted=bool(until > now),
+            trusted_until=iso_times(subject["until"])[0] if now < until < np.inf else None,
+            alert=subject_alerts(self.view.store, subject)[0] if alerted else None,
+        )
+
+
+def case_by_key(view: View, kind: CaseKind, key: int) -> Case | None:
+    members = view.members(kind, key)
+    return Case(view, kind, key, members) if len(members) else None
+
+
+def find_case(view: View, kind: CaseKind, id_: str) -> Case | None:
+    if kind != "campaign":
+        return case_by_key(view, kind, entity_key(kind, id_))
+    match = _ALERT_ID.fullmatch(id_)
+    return case_by_key(view, kind, int(match[2], 16)) if match else None
+
+
+def groups_of(review: Case) -> list[Case]:
+    """The account, IP, product and campaign of a review, as far as it has them."""
+    kinds = (kind for kind in CASE_KINDS if kind != "review")
+    found = (case_by_key(review.view, kind, int(review.column(kind)[0])) for kind in kinds)
+    return list(filter(None, found))
+
+
+def search(view: View, text: str) -> list[Case]:
+    """Whatever has this id, or an alert with this id."""
+    found = [find_case(view, kind, text) for kind in CASE_KINDS]
+    if match := _ALERT_ID.fullmatch(text):
+        key = int(match[2], 16)
+        found += [case_by_key(view, kind, key) for kind in CASE_KINDS if kind != "campaign"]
+    cases = list(filter(None, found))
+    return cases if cases or text == text.strip() else search(view, text.strip())
+
+
+def _distinct(keys: Array) -> int:
+    return int(np.count_nonzero(np.diff(np.sort(keys), prepend=np.uint64(0))))
+
+
+def _mean_rating(tenths: Array) -> float | None:
+    return round(float(tenths[tenths > 0].mean()) / 10, 2) if tenths.any() else None

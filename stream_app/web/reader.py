@@ -1,0 +1,48 @@
+"""Hands out views of the state, one at a time, each as fresh as the store."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from models.memory_store import MemoryStore
+from models.model import Registry
+from models.store import Store
+from stream_app.redis import Mirror
+from stream_app.web.queries.columns import Columns
+from stream_app.web.queries.view import View
+
+
+class MemoryRows:
+    """A snapshot's rows in the shape of a Mirror. They never change."""
+
+    def __init__(self, store: MemoryStore) -> None:
+        self.reviews, self.subjects = store.tables["reviews"], store.tables["subjects"]
+
+    def refresh(self) -> int:
+        return 0
+
+
+class Reader:
+    def __init__(self, store: Store, rows: Mirror | MemoryRows) -> None:
+        self.store = store
+        self._rows = rows
+        self._lock = threading.Lock()
+        self._view: View | None = None
+        self.refresh()
+
+    @contextmanager
+    def view(self) -> Iterator[View]:
+        with self._lock:
+            changed, rows = self._rows.refresh(), self._rows
+            # A mirror starts a new table after a restore, which may also reuse a model's version.
+            if not self._view or self._view.reviews is not rows.reviews:
+                columns, models = Columns(rows.reviews), Registry(self.store)
+                self._view = View(self.store, rows.reviews, rows.subjects, columns, models)
+            elif changed:
+                self._view.columns.catch_up()
+            yield self._view
+
+    def refresh(self) -> None:
+        """Catch up now, so that the next page need not."""
+        with self.view():
+            pass

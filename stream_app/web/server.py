@@ -1,0 +1,87 @@
+"""`shillwatch serve`: binds the port, opens the state and runs the application."""
+
+import ipaddress
+import socket
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+
+import uvicorn
+
+from models.errors import UserError
+from replay.snapshot import load_swept
+from stream_app.settings import Settings
+from stream_app.web.access import Access
+from stream_app.web.app import create_app
+from stream_app.web.chores import share_interpreter
+from stream_app.web.live import open_live
+from stream_app.web.reader import MemoryRows, Reader
+from stream_app.web.site import Site
+
+
+def serve(
+    settings: Settings, host: str, port: int, snapshot: Path | None, say: Callable[[str], None]
+) -> None:
+    token = settings.token.get_secret_value() if settings.token else None
+    access = Access(token, settings.namespace)
+    with ExitStack() as stack:
+        listener = stack.enter_context(_bind(host, port, protected=access.needs_token))
+        if snapshot:
+            store = load_swept(snapshot)
+            site = Site(snapshot.name, Reader(store, MemoryRows(store)), access, None)
+        else:
+            live = stack.enter_context(open_live(settings, say))
+            site = Site(settings.namespace, live.reader, access, live)
+        config = uvicorn.Config(
+            create_app(site, [host, *settings.allowed_hosts.split(",")]),
+            log_level="warning",
+            access_log=False,  # paths hold user ids and addresses
+            server_header=False,
+            ws="none",
+            timeout_keep_alive=75,  # longer than a proxy's, which would reuse a closing connection
+            timeout_graceful_shutdown=20,
+        )
+        share_interpreter()
+        listener.listen(config.backlog)
+        say(f"Serving {site.name}{' read-only' if snapshot else ''} at {_url(listener)}")
+        _Server(config, site).run([listener])
+        if site.live and site.live.intake.stopped:
+            raise UserError("The scoring process has stopped, so the server stops too")
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, site: Site) -> None:
+        super().__init__(config)
+        self._live = site.live
+
+    async def on_tick(self, counter: int) -> bool:
+        """Whether to stop. A server that cannot score is better restarted than left up."""
+        return await super().on_tick(counter) or bool(self._live and self._live.intake.stopped)
+
+
+def _bind(host: str, port: int, *, protected: bool) -> socket.socket:
+    """The address is checked after it is resolved, since any name may stand for any address."""
+    try:
+        found = socket.getaddrinfo(host or None, port, 0, socket.SOCK_STREAM, 0, socket.AI_PASSIVE)
+        family, kind, protocol, _, address = min(found)  # IPv4 first
+        if not protected and not ipaddress.ip_address(address[0]).is_loopback:
+            raise UserError(
+                f"Other machines could reach {address[0]}, so a token is needed. "
+                "Set SHILLWATCH_TOKEN to a long random string, or leave out --host"
+            )
+        listener = socket.socket(family, kind, protocol)
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind(address)
+    except (OSError, UnicodeError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise UserError(
+            f"Cannot listen on {host}:{port} ({cause}). Check --host and --port"
+        ) from None
+    return listener
+
+
+def _url(listener: socket.socket) -> str:
+    address, port = listener.getsockname()[:2]
+    if ipaddress.ip_address(address).is_unspecified:
+        address = "localhost"
+    return f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"

@@ -1,0 +1,31 @@
+"""What every request handler is given."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from stream_app.web.access import Access
+from stream_app.web.live import Live
+from stream_app.web.reader import Reader
+from stream_app.web.refusal import Refusal
+
+
+@dataclass(frozen=True)
+class Site:
+    name: str  # the namespace, or the snapshot's file name
+    reader: Reader
+    access: Access
+    live: Live | None  # None for a snapshot
+
+    def writable(self) -> Live:
+        if not self.live:
+            raise Refusal(409, "This server shows a snapshot, which is read-only")
+        return self.live
+
+
+async def _site(request: Request) -> Site:
+    return request.app.state.site
+
+
+TheSite = Annotated[Site, Depends(_site)]
