@@ -11,19 +11,18 @@ from typing import NamedTuple
 import numpy as np
 
 from models.evidence import Evidence, subset
-from models.fitting import Fit, T, site_norms
+from models.fitting import Fit, site_norms
 from models.hindsight import Hindsight
 from models.model import SweepScorers
 from models.records import Array
 from models.relabelling import reliable_labels
 from models.reports import Reports, uniform
-from models.scorer import Scorer
+from models.scorer import Scorer, sigmoid
 from models.signal import DEFAULT_NORMS, Signal
 from models.signals import SIGNALS
 
-_SAMPLE = int(T("SS", 40_000))
-_FOLDS = int(T("FOLDS", 3))
-_ROUNDS = int(T("ROUNDS", 2))
+_SAMPLE = 40_000
+_FOLDS = 3
 _ROWS_AT_ONCE = 32_768
 
 
@@ -80,7 +79,7 @@ class _Rescorer:
 
 def infer(graph: Hindsight, reports: Reports, given: SweepScorers | None = None) -> Inference:
     """Fit the classifiers, or use those given, and score every review."""
-    everything, sample = list(SIGNALS.values()), reports.sample(_SAMPLE, recency=T("SREC", 0))
+    everything, sample = list(SIGNALS.values()), reports.sample(_SAMPLE, recency=0)
     blank = Scorer(norms=site_norms(reports, graph.newcomers))
     known = subset(graph.evidence, sample.rows)
     local = given.local if given else Fit(known, sample, blank).calibrated(reports, hindsight=True)
@@ -108,7 +107,9 @@ def infer(graph: Hindsight, reports: Reports, given: SweepScorers | None = None)
             if name not in graph.evidence:
                 np.copyto(evidence.setdefault(name, values), values, where=hidden)
 
-    evidence |= graph.evidence
+    behaviour = sigmoid(local.intercept + by_review.fixed) * reports.maturity
+    expected = behaviour * (reports.count / max(behaviour.sum(dtype=float), 1e-9))
+    evidence |= graph.evidence | graph.expected(expected)
     if given:
         review = given.review
     else:

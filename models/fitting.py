@@ -5,20 +5,20 @@ from collections.abc import Sequence
 import msgspec
 import numpy as np
 
+from models.calibration import ReportCurve, best_threshold
 from models.evidence import Evidence
 from models.records import Array
 from models.regression import Regression
-from models.reports import Reports, Sample, best_threshold, estimate_report_rate
+from models.reports import Reports, Sample
 from models.scorer import DAY_ONE_INTERCEPT, Scorer, Weights, sigmoid, unreported_chance
 from models.signal import DEFAULT_NORMS, Signal
 from models.signals import SIGNALS
 
-import os
-
-T = lambda k, v: float(os.environ.get(k, v))
-_RIDGE = T("RIDGE", 100)  # how firmly a feature of unit spread holds to its prior weight
-_FIRM = T("FIRM", 2)  # the same for a rare feature, which has next to no spread
+_RIDGE = 80  # how firmly a feature of unit spread holds to its prior weight
+_FIRM = 2  # the same for a rare feature, which has next to no spread
 _FEWEST_TO_FIT = 3
+# Fitting as if more were reported keeps the best scores apart; calibration then undoes it.
+_RATE_MARGIN = 1.4
 
 
 def site_norms(reports: Reports, newcomers: Array) -> dict[str, float]:
@@ -71,12 +71,9 @@ class Fit:
     def _learn(self) -> None:
         sample, start = self.sample, self._start
         slopes = [slope for signal in self._signals for slope in start.weights_of(signal).slopes]
-        exposure = sample.exposure(min(1, T("CUP", 1.3) * start.report_rate))
+        exposure = sample.exposure(min(1, _RATE_MARGIN * start.report_rate))
         share = np.clip(sample.weight @ sample.reported / (sample.weight @ exposure), 1e-4, 0.9)
-        ridge = (
-            _RIDGE * self._spread * min(1, sample.reported.sum() / T("RN", 1000)) ** T("RP", 0.5)
-            + _FIRM
-        )
+        ridge = _RIDGE * self._spread + _FIRM
         ridge[-1] = 1e-3
         intercept = start.intercept if start.calibrated else np.log(share / (1 - share))
         self._regression = Regression(
@@ -98,24 +95,18 @@ class Fit:
         """
         sample = self.sample
         logits = self._regression.held_out_logits() if self._regression else None
-        rate = None if logits is None else estimate_report_rate(logits, sample)
-        if logits is None or rate is None:
+        if logits is None or not (curve := ReportCurve(logits, sample)).beats_chance():
             return msgspec.structs.replace(self.scorer(), calibrated=False, threshold=0.5)
-        rate = reports.audited_rate(max(rate, known_rate))  # each estimate is a lower bound
-        exposure, unchanged = sample.exposure(rate), np.array([1.0, 0.0])
-        line = np.stack([logits, np.ones(len(logits))]).T
-        slope, shift = Regression(
-            *(line, sample.reported & ~sample.prompted, exposure, sample.weight),
-            start=unchanged,
-            prior=unchanged,
-            ridge=np.array([T("PR", 20.0), 0.1]),
-            steps=8,
-        ).weights
+        rate = reports.audited_rate(known_rate or curve.report_rate())
+        slope, shift = curve.line(rate)
         weights = self._weights * slope
         weights[-1] += shift
         chances, weight = sigmoid(logits * slope + shift), sample.weight
         if hindsight:
-            chances, weight = unreported_chance(chances, exposure), weight * ~sample.reported
+            chances, weight = (
+                unreported_chance(chances, sample.exposure(rate)),
+                weight * ~sample.reported,
+            )
         threshold = best_threshold(chances, weight + 1e-9)
         scorer = self._as_scorer(weights)
         return msgspec.structs.replace(

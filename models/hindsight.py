@@ -36,12 +36,20 @@ class Hindsight:
         evidence = own_evidence(reviews) | self._counts(amounts)
         if "wording" in evidence:
             evidence["wording"] = np.where(np.isnan(evidence["wording"]), np.nan, wording)
-        evidence |= product_evidence(evidence, reviews, now) | self._accounts(reviews)
+        evidence |= product_evidence(evidence, reviews, now) | self._accounts(reviews, now)
         self.evidence = self._untrusted(evidence)
 
     def counts(self, **amounts: Array) -> Evidence:
         """The evidence that follows from other values of some counters."""
         return self._untrusted(self._counts(amounts))
+
+    def expected(self, reports: Array) -> Evidence:
+        """How many reports the other reviews of each user and IP were expected to draw."""
+        kinds = self.groups.keys() & {"user", "ip"}
+        sums = {
+            f"{kind}_expected": np.maximum(self.groups[kind].others(reports), 0) for kind in kinds
+        }
+        return self._untrusted(sums)
 
     def company(self, user_scores: Array, ip_scores: Array) -> Evidence:
         """How an IP's other accounts score, and an account's other addresses."""
@@ -70,13 +78,14 @@ class Hindsight:
             }
         )
 
-    def _accounts(self, reviews: Rows) -> Evidence:
+    def _accounts(self, reviews: Rows, now: float) -> Evidence:
         evidence = {}
         if users := self.groups.get("user"):
             days, others = reviews["time"] / DAY, users.other_rows()
             away = np.abs(days - (users.totals(days) / users.sizes)[users.member])
             # Spread about the mean, as the middle review of a long career lies near the mean.
             evidence["user_age"] = users.spread(2 * users.totals(away) / users.sizes) * (others > 0)
+            evidence["user_silence"] = np.floor(np.maximum(now / DAY - days, 0), dtype=np.float32)
         if ips := self.groups.get("ip"):
             shares = 1 / (self.pairs.other_rows() + 1) if self.pairs else np.ones(self.size)
             evidence["ip_accounts"] = ips.spread(np.rint(ips.totals(shares)) - 1)

@@ -3,7 +3,7 @@
 import msgspec
 
 from models.evidence import unpack_seen
-from models.fitting import Fit, T, site_norms
+from models.fitting import Fit, site_norms
 from models.model import Model, Registry
 from models.records import Rows, State
 from models.reports import Reports
@@ -12,10 +12,8 @@ from models.sweep import AlertPolicy, Sweep, run_sweep
 from models.text_learner import TextLearner
 from models.write_back import write_back
 
-_SAMPLE = int(T("AS", 20_000))
-_TEXT_GROWTH = T(
-    "TG", 1.3
-)  # between sweeps, the text model is refitted when reports have grown this much
+_SAMPLE = 20_000
+_TEXT_GROWTH = 1.3  # between sweeps, the text model is refitted when reports have grown this much
 
 
 class Learner:
@@ -64,7 +62,7 @@ class Learner:
         return sweep
 
     def _publish(self, model: Model, reports: Reports) -> Model:
-        sample = reports.sample(_SAMPLE, recency=T("REC", 1))
+        sample = reports.sample(_SAMPLE, recency=1)
         evidence = unpack_seen(reports.reviews["seen"][sample.rows])
         norms = site_norms(reports, reports.reviews["newcomer"])
         fit = Fit(evidence, sample, msgspec.structs.replace(model.arrival, norms=norms))

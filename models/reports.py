@@ -7,8 +7,6 @@ import numpy as np
 from models.identity import mix
 from models.records import FAKE, GENUINE, Array, Keys, Rows, State, labels_of
 
-FEWEST_REPORTS = 20  # for calibration
-LOWEST_RATE, HIGHEST_RATE = 0.05, 0.95
 _QUANTILES = np.linspace(0, 1, 65)
 _CLOCK_EVENTS = 100
 
@@ -115,40 +113,4 @@ class Reports:
         # An audit says as much as the fakes that it found, or should have found.
         audit_says = max(found, drawn * self.count * np.exp(-by_model) / self.posted.sum())
         odds = np.exp((audit_says * by_audit + 5 * by_model) / (audit_says + 5))
-        return float(np.clip(odds / (1 + odds), LOWEST_RATE / 5, HIGHEST_RATE))
-
-
-def estimate_report_rate(logits: Array, sample: Sample) -> float | None:
-    """The share of fakes that get reported, from held-out scores; None if they rank no better
-    than chance.
-
-    The best-scored reviews are nearly all fake, so their share of reports is the rate. Of all
-    the tops of the ranking, the one with the highest lower confidence bound is taken.
-    """
-    order = np.argsort(-logits)
-    hits = (sample.weight * (sample.reported & ~sample.prompted))[order]
-    tries = (sample.weight * sample.maturity)[order]
-    count = np.count_nonzero(hits)
-    if count < FEWEST_REPORTS or tries.sum() <= 0:
-        return None
-    all_hits, all_tries = hits.cumsum(), tries.cumsum()
-    place = (all_tries - tries / 2) / all_tries[-1]  # uniform for reports that come at random
-    if (0.5 - place @ hits / all_hits[-1]) * np.sqrt(12 * count) < 4:
-        return None
-    share = all_hits / np.maximum(all_tries, 1e-9)
-    bound = share * (1 - 2 / np.sqrt(np.maximum(np.cumsum(hits > 0), 4)))
-    return float(np.clip(share[bound.argmax()], LOWEST_RATE, HIGHEST_RATE))
-
-
-def best_threshold(chances: Array, weight: Array) -> float:
-    """The threshold with the best expected F1, if the chances are right.
-
-    >>> best_threshold(np.array([0.9, 0.4, 0.01, 0.01]), np.ones(4))
-    0.4
-    """
-    if not len(chances):
-        return 0.5
-    order = np.argsort(-chances)
-    found = (chances * weight)[order].cumsum()
-    f1 = 2 * found / (weight[order].cumsum() + found[-1])
-    return float(np.clip(chances[order[f1.argmax()]], 0.1, 0.5))
+        return float(np.clip(odds / (1 + odds), 0.01, 0.99))

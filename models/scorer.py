@@ -10,7 +10,7 @@ from models.records import REASON, REASONS_KEPT, Array
 from models.signal import DEFAULT_NORMS, Signal
 from models.signals import SIGNALS
 
-DAY_ONE_INTERCEPT = -3.5
+DAY_ONE_INTERCEPT = -4.5
 _WEAKEST_REASON = 0.1
 
 

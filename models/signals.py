@@ -54,10 +54,11 @@ def stars(rating: Array) -> Features:
     return rating < 1.5, np.abs(rating - 2) <= 0.5, np.abs(rating - 3) < 0.5, rating > 4.5
 
 
-@signal(2, "The text has {0:character}", "length", prior=(-0.2, 0))
+@signal(
+    2, "The text has only {0:character}", "length", prior=(-0.2,), telling=lambda size: size < 100
+)
 def text_length(length: Array) -> Features:
-    size = np.log(length / 100)
-    return size, np.minimum(size * size, 4)
+    return (np.clip(np.log(length / 100), -1.5, 1.5),)
 
 
 @signal(3, "The wording resembles that of reported reviews", prior=(0.4,))
@@ -66,10 +67,11 @@ def text_wording(wording: Array) -> Features:
 
 
 @signal(
-    4, "The text is a near-copy of {0:other review}", "copy_reviews", prior=(1, 0.5), telling=_some
+    4, "The text is a near-copy of {0:other review}", "copy_reviews", prior=(0, 1), telling=_some
 )
 def copied_text(copy_reviews: Array) -> Features:
-    return copy_reviews > 0, log1p(np.minimum(copy_reviews, 20))
+    # One copy is often a review that was posted twice; a template leaves many.
+    return copy_reviews > 0, np.log(np.clip(copy_reviews, 1, 20))
 
 
 @signal(
@@ -90,7 +92,7 @@ def copy_reports(copy_reported: Array, copy_reviews: Array, report_share: float)
     10,
     "The account has {0:other review}",
     "user_reviews",
-    prior=(0.6, 0.2, -0.5),
+    prior=(0.7, 0.2, -0.5),
     telling=lambda reviews: reviews < 3,
 )
 def new_account(user_reviews: Array) -> Features:
@@ -123,7 +125,7 @@ def user_ratings(user_tops: Array, user_lows: Array, user_reviews: Array) -> Fea
     13,
     "The account's other reviews lie about {0:day} from this one",
     *("user_age", "user_reviews"),
-    prior=(-0.1, 0.3),
+    prior=(-0.1, 0.5),
     telling=lambda age, reviews: (age < 14) & (reviews > 0),
 )
 def account_age(user_age: Array, user_reviews: Array) -> Features:
@@ -139,7 +141,7 @@ def user_wording(user_wording: Array, user_reviews: Array) -> Features:
     15,
     "A new account that gives {0:star}",
     *("rating", "user_reviews"),
-    prior=(0.3, 0.3),
+    prior=(0, 0.3),
     telling=lambda rating, reviews: (reviews == 0) & (np.abs(rating - 3.5) > 1),
 )
 def extreme_newcomer(rating: Array, user_reviews: Array) -> Features:
@@ -300,7 +302,7 @@ def product_reports(
     33,
     "{0} of this product's {1:other review} came from new accounts",
     *("product_newcomers", "product_reviews"),
-    prior=(0.5,),
+    prior=(0.2,),
     telling=_most,
 )
 def product_accounts(
@@ -324,7 +326,7 @@ def season_reports(season_reported: Array, season_reviews: Array, report_share: 
     35,
     "{0} of this product's {1:other review} in these months came from new accounts",
     *("season_newcomers", "season_reviews"),
-    prior=(0.3,),
+    prior=(0,),
     telling=_most,
 )
 def season_accounts(
@@ -337,7 +339,7 @@ def season_accounts(
     36,
     "The product got {0:other review} within three days, where {1:.1f} would be usual",
     *("burst_reviews", "burst_expected"),
-    prior=(0.3,),
+    prior=(0.8,),
     telling=lambda reviews, usual: reviews > 2 * usual + 1,
 )
 def burst(burst_reviews: Array, burst_expected: Array) -> Features:
@@ -348,7 +350,7 @@ def burst(burst_reviews: Array, burst_expected: Array) -> Features:
     37,
     "{0} of the product's {1:other review} within three days rate it the same way",
     *("burst_alike", "burst_reviews"),
-    prior=(0.5,),
+    prior=(1,),
     telling=_most,
 )
 def burst_ratings(burst_alike: Array, burst_reviews: Array) -> Features:
@@ -359,7 +361,7 @@ def burst_ratings(burst_alike: Array, burst_reviews: Array) -> Features:
     38,
     "{0} of the product's {1:other review} within three days came from new accounts",
     *("burst_newcomers", "burst_reviews"),
-    prior=(0.5,),
+    prior=(0.2,),
     telling=_most,
 )
 def burst_accounts(burst_newcomers: Array, burst_reviews: Array, newcomer_share: float) -> Features:
@@ -399,3 +401,36 @@ def ip_company(ip_user_score: Array) -> Features:
 @signal(51, "The account also writes from suspicious addresses", prior=(0,))
 def user_company(user_ip_score: Array) -> Features:
     return (user_ip_score,)
+
+
+@signal(
+    52,
+    "This IP's other reviews drew {0:report} where their behaviour suggests {1:.1f}",
+    *("ip_reported", "ip_expected"),
+    prior=(0, 0),
+    telling=np.greater,
+)
+def ip_surprise(ip_reported: Array, ip_expected: Array) -> Features:
+    return _lift(ip_reported, ip_expected, 1, 0.3), _lift(ip_reported, ip_expected, 1, 2)
+
+
+@signal(
+    53,
+    "The account's other reviews drew {0:report} where their behaviour suggests {1:.1f}",
+    *("user_reported", "user_expected"),
+    prior=(0,),
+    telling=np.greater,
+)
+def user_surprise(user_reported: Array, user_expected: Array) -> Features:
+    return (_lift(user_reported, user_expected, 1, 0.3),)
+
+
+@signal(
+    54,
+    "The account has written nothing else, before or in the {0:day} since",
+    *("user_silence", "user_reviews"),
+    prior=(0.1,),
+    telling=lambda silence, reviews: reviews == 0,
+)
+def abandoned_account(user_silence: Array, user_reviews: Array) -> Features:
+    return ((user_reviews == 0) * (log1p(user_silence) - 4),)

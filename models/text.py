@@ -1,9 +1,11 @@
 """Text as hashed terms: normalised words and word pairs, and a signature that near-copies share."""
 
 import re
+import string
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import chain
 
 import numpy as np
@@ -16,6 +18,10 @@ TERM_SLOTS = 1 << TERM_BITS
 CHARACTERS_READ = 4_000
 # Honest people repeat short phrases, so only a longer text can count as a copy.
 SHORTEST_COPY = 8
+# Odd multipliers, one for each hash of a band. More hashes a band make a match stricter.
+_PERMUTATIONS = mix(np.arange(1, 4 * COPY_BANDS + 1, dtype=np.uint64), 0).reshape(
+    COPY_BANDS, -1
+) | np.uint64(1)
 
 _INVISIBLE = re.compile(
     "[\u00ad\u034f\u061c\u115f\u1160\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f"
@@ -107,19 +113,24 @@ class Tokens:
         return Terms((cells & (TERM_SLOTS - 1)).astype(np.int32), ends)
 
     def copy_keys(self) -> Keys:
-        """MinHash over runs of four words, two hashes a band; 0 for a short text."""
-        pairs = mix(self.hashes[:-1], self.hashes[1:])
-        inside = self.text[:-3] == self.text[3:]
-        runs, text = mix(pairs[:-2], pairs[2:])[inside], self.text[3:][inside]
+        """MinHash over runs of four words, without marks; 0 for a short text."""
+        kept = ~_IS_MARK[self.word_slots()]
+        hashes, text = self.hashes[kept], self.text[kept]
+        pairs = mix(hashes[:-1], hashes[1:])
+        inside = text[:-3] == text[3:]
+        runs, text = mix(pairs[:-2], pairs[2:])[inside], text[3:][inside]
         starts = np.flatnonzero(np.diff(text, prepend=-1))
         long_enough = np.diff(starts, append=len(text)) + 3 >= SHORTEST_COPY
         keys = np.zeros((self.count, COPY_BANDS), np.uint64)
-        multipliers = mix(np.arange(1, 2 * COPY_BANDS + 1, dtype=np.uint64), 0) | np.uint64(1)
-        for band, pair in enumerate(multipliers.reshape(COPY_BANDS, 2)):
-            first, second = (np.minimum.reduceat(runs * factor, starts) for factor in pair)
-            keys[text[starts], band] = mix(first, second) * long_enough
+        for band, factors in enumerate(_PERMUTATIONS):
+            least = (np.minimum.reduceat(runs * factor, starts) for factor in factors)
+            keys[text[starts], band] = reduce(mix, least) * long_enough
         return keys
 
 
 def _slots(hashes: Keys) -> Array:
     return (hashes >> np.uint64(64 - TERM_BITS)).view(np.int64)
+
+
+_IS_MARK = np.zeros(TERM_SLOTS, bool)
+_IS_MARK[_slots(hash_texts(list(string.punctuation + " 。、“”‘’《》【】—·"), 0))] = True

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from models.batch import Batch
-from models.fitting import T
 from models.records import Array, Rows
 from models.regression import TermRegression
 from models.reports import Reports, Sample, uniform
@@ -14,8 +13,8 @@ from models.text import TERM_SLOTS, Terms, Tokens
 from models.text_model import LARGEST_SCORE, TextModel, tf_idf
 
 _SAMPLE = 16_000
-_FOLDS = int(T("TF", 5))
-_MOST_STEPS = int(T("TS", 12))
+_FOLDS = 8
+_MOST_STEPS = 12
 _FEWEST_REPORTS = 10
 _MOST_CACHED = 150_000
 

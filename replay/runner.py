@@ -19,8 +19,8 @@ from models.sweep import AlertPolicy, Sweep
 
 _BATCH = 16_384
 _FIRST_POINT = 64
-_GROWTH = 2 ** (1 / 4)
-_POINTS_A_SWEEP = 4
+_POINTS_A_SWEEP = 6  # and in that many, the reviews double
+_GROWTH = 2 ** (1 / _POINTS_A_SWEEP)
 
 
 def _points() -> Iterator[tuple[int, bool]]:
