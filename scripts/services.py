@@ -42,6 +42,8 @@ _POM = f"""<project>
   </dependencies>
 </project>
 """
+# Its input ends when this process dies, however that happens, so no server is left behind.
+_WATCHDOG = 'read _; kill -9 "$1"; sleep 1; rm -rf "$2"'
 _COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies"
 
 
@@ -98,6 +100,7 @@ class Server:
         self.port = port
         self.folder = Path(tempfile.mkdtemp(prefix=f"shillwatch-{self.name.lower()}-"))
         self.process: subprocess.Popen[bytes] | None = None
+        self._watchdog: subprocess.Popen[bytes] | None = None
 
     def start(self) -> None:
         """Start, or start again, and wait until the server answers."""
@@ -112,17 +115,24 @@ class Server:
                 stderr=output,
                 start_new_session=True,
             )
+        self._watchdog = subprocess.Popen(
+            ["sh", "-c", _WATCHDOG, "watchdog", str(self.process.pid), self.folder],
+            stdin=subprocess.PIPE,
+            start_new_session=True,
+        )
         deadline = time.monotonic() + START_SECONDS
         while not self._answers():
             if self.process.poll() is not None or time.monotonic() > deadline:
+                self.kill()
                 raise ServiceError(f"{self.name} did not start:\n{log.read_text()[-3000:]}")
             time.sleep(0.05)
 
     def kill(self) -> None:
         """SIGKILL, as in a crash. The data stays."""
-        if self.process is not None:
-            self.process.kill()
-            self.process.wait()
+        for process in (self._watchdog, self.process):
+            if process is not None and process.returncode is None:
+                process.kill()
+                process.communicate()
 
     def restart(self) -> None:
         self.kill()

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -76,20 +76,24 @@ class Rehearsal:
         self.environment["SHILLWATCH_REDIS"] = server.url
         return server
 
-    def start(self, command):
+    def start(self, command, **options):
         command = [self.local(part) for part in command]
-        return subprocess.Popen(command, cwd=self.folder, env=self.environment)
+        return subprocess.Popen(command, cwd=self.folder, env=self.environment, **options)
 
     @contextmanager
     def healthy(self, name):
+        _, *check = SERVICES[name]["healthcheck"]["test"]
         with self.start(shlex.split(SERVICES[name]["command"])) as process:
             try:
-                while self.start(SERVICES[name]["healthcheck"]["test"][1:]).wait():
+                while self.start(check, stderr=subprocess.DEVNULL).wait():
                     assert process.poll() is None
                     time.sleep(0.5)
                 yield
             finally:
                 process.terminate()
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(30)  # the file's stop_grace_period
+                process.kill()
         assert process.returncode in (0, -signal.SIGTERM)
 
 

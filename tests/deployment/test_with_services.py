@@ -3,6 +3,8 @@ import signal
 import socket
 import subprocess
 import sys
+import time
+from pathlib import Path
 
 import pytest
 import redis
@@ -36,6 +38,21 @@ def test_a_signal_reaches_the_command_and_nothing_is_left(tmp_path, pytestconfig
     for address in (kafka, redis_url.removesuffix("/0")):
         with pytest.raises(ConnectionRefusedError):
             socket.create_connection(("127.0.0.1", int(address.rpartition(":")[2])))
+
+
+@pytest.mark.timeout(60)
+def test_a_server_does_not_outlive_an_owner_that_is_killed(pytestconfig):
+    program = (
+        "import os; from scripts.services import RedisServer; s = RedisServer(); s.start();"
+        "print(s.url, s.folder, flush=True); os.kill(os.getpid(), 9)"
+    )
+    command = [sys.executable, "-c", program]
+    done = subprocess.run(command, cwd=pytestconfig.rootpath, stdout=subprocess.PIPE, text=True)
+    url, folder = done.stdout.split()
+    while Path(folder).exists():
+        time.sleep(0.1)
+    with pytest.raises(redis.ConnectionError):
+        redis.from_url(url).ping()
 
 
 def test_redis_keeps_its_port_and_data_through_a_kill():
