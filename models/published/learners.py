@@ -31,7 +31,7 @@ def naive_bayes(counts: csr_array, positive: Array, negative: Array) -> Array:
     """Every review's log-odds, after each counted towards the two classes with these weights."""
     if not (counts.shape[1] and positive.any() and negative.any()):
         return _majority(positive.sum(), negative.sum())(counts)
-    model = MultinomialNB()
+    model = MultinomialNB(alpha=0.2)  # a whole count for each term would drown a small class
     for label, weights in enumerate((negative, positive)):
         with np.errstate(divide="ignore"):  # one class is still empty after the first step
             model.partial_fit(counts, np.full(len(weights), label), [0, 1], weights.astype(float))
@@ -42,7 +42,7 @@ def _solver(features: csr_array | Array) -> dict[str, Any]:
     """The dual problem is many times quicker with text, and the primal without."""
     if features.shape[1] < _FEW_FEATURES:
         return {"dual": False}
-    return {"dual": True, "tol": 0.1, "max_iter": 1000, "random_state": 0}
+    return {"dual": True, "tol": 0.5, "max_iter": 1000, "random_state": 0}
 
 
 def _trained(model: Any, features: csr_array | Array, among: Array, positive: Array) -> Classifier:

@@ -22,7 +22,7 @@ def pu_lea(network: Network, task: Task) -> Prediction:
     negative, dropped_before = task.unlabelled, network.size
     for _ in range(_MOST_ROUNDS):
         margins = logistic(network.local, task.positive | negative, task.positive)(network.local)
-        dropped = np.count_nonzero(negative & (margins > 0))
+        dropped = int(np.sum(negative & (margins > 0)))
         if not 0 < dropped < dropped_before:
             break
         negative, dropped_before = negative & (margins <= 0), dropped

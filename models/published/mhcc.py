@@ -68,12 +68,13 @@ def _classify_collectively(network: Network, task: Task, relabelling: bool) -> P
             classifier.learn(labels)
         features = appended(network.local, [each.seen_by_reviews(labels) for each in classifiers])
         margins = logistic(features, training, positive)(features)
+        before = np.stack([labels, training])
         if relabelling:
             reliable = reliable_labels(expit(margins))
             training, positive = training | (reliable != 0), relabelled(positive, reliable)
             for classifier in classifiers:
                 classifier.relabel()
-        before, labels = labels, np.where(training, positive, margins > 0)
-        if (labels == before).all():
+        labels = np.where(training, positive, margins > 0)
+        if np.array_equal([labels, training], before):
             break
     return Prediction.from_margins(margins)

@@ -13,7 +13,7 @@ from models.text import TERM_SLOTS, Terms
 from models.text_model import tf_idf
 
 _BIN_EDGES = np.array([-1, -0.33, 0.33, 1])  # in standard deviations
-# A text has unit length. Other features this small weigh about as much, and the solver settles fast.
+# A text has unit length. At this scale other features weigh about as much.
 _BESIDE_TEXT = 0.2
 
 

@@ -27,6 +27,7 @@ class Claim(NamedTuple):
     text: str
     needs: list[str]
     check: Callable[[Results], Iterable[Part]]
+    needs_graph: bool = True
 
 
 class Outcome(NamedTuple):
@@ -93,7 +94,7 @@ def _training_size(results: Results) -> Iterator[Part]:
     )
     yield Part(
         2 * ahead > len(LOCAL),
-        f"At {_SMALLEST_SHARE:.0%}, {ahead} of {len(LOCAL)} local methods beat most relational ones",
+        f"At {_SMALLEST_SHARE:.0%}, {ahead} of {len(LOCAL)} local ones beat most relational ones",
     )
     beaten_by = sum(other > f1["cpu"] for other in f1.values())
     yield Part(
@@ -122,6 +123,7 @@ CLAIMS = [
         "Spy-EM has the highest recall and the lowest precision",
         list(PUBLISHED),
         _recall_for_precision,
+        needs_graph=False,
     ),
     Claim("MHCC beats HCC", ["hcc", "mhcc"], _beats("mhcc", "hcc", SIGNIFICANT)),
     Claim(f"CPU beats MHCC (p < {PAPERS_P})", ["mhcc", "cpu"], _beats("cpu", "mhcc", PAPERS_P)),
@@ -141,7 +143,7 @@ def check_claims(results: Results, has_graph: bool) -> list[Outcome]:
 def _outcome(claim: Claim, results: Results, has_graph: bool) -> Outcome:
     if missing := [name for name in claim.needs if name not in results.methods]:
         return Outcome(claim.text, "not checked", [f"It needs {', '.join(missing)}"])
-    if not has_graph and claim.check is not _recall_for_precision:
+    if claim.needs_graph and not has_graph:
         return Outcome(claim.text, "not checked", ["It needs users or IPs with several reviews"])
     parts = list(claim.check(results))
     verdict = "reproduced" if all(part.holds for part in parts) else "not reproduced"

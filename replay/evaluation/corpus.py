@@ -54,6 +54,7 @@ def load_corpus(events: pl.DataFrame) -> tuple[Corpus, Array]:
     _feed(store, events.filter(~is_label))
     rows = store.tables["reviews"].all
     reviews = rows.compress(rows["state"] == State.POSTED)
+    reviews = reviews.take(reviews["key"].argsort())  # so that no file's order decides a fold
     _feed(store, events.filter(is_label))
     fake = labels_of(store.rows("reviews", reviews["key"])) == FAKE
     fakes, others = np.count_nonzero(fake), np.count_nonzero(~fake)

@@ -44,7 +44,7 @@ class EvaluationJob:
         results = self._experiment(corpus, fake, names, progress)
 
         outcomes = check_claims(results, corpus.has_graph)
-        about = f"{len(fake):,} reviews, {fake.sum():,} of them labelled fake. Seed {self.options.seed}."
+        about = f"{len(fake):,} reviews, {fake.sum():,} labelled fake. Seed {self.options.seed}."
         summary = render_markdown(results, outcomes, about)
         source = ", ".join(Path(file).name for file in self.files)
         report = render_report(results, outcomes, about, source, notes)

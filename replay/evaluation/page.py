@@ -21,6 +21,7 @@ _TEN_FOLD = (
     "counts as genuine. Best F1 is at the threshold that is best in hindsight, so it compares "
     "the methods apart from their thresholds."
 )
+_CLAIMS = "Where groups of methods are compared, the pair least favourable to the claim is shown."
 _HIDDEN = (
     "This share of the fakes is reported, and the methods are graded on all unreported reviews. "
     f"Means over {DRAWS} draws."
@@ -37,6 +38,7 @@ def render_markdown(results: Results, outcomes: Sequence[Outcome], about: str) -
         _HIDDEN,
         tables.markdown(tables.hidden_table(results)),
         "### The paper's claims",
+        _CLAIMS,
         tables.markdown(tables.claims_table(outcomes)),
     ]
     return "\n\n".join(blocks) + "\n"
@@ -56,7 +58,9 @@ def render_report(
                 Details("F1 by the share for training", [tables.training_size_table(results)]),
             ],
         ),
-        Section("The paper's claims", [Text(f"From {_PAPER}."), tables.claims_table(outcomes)]),
+        Section(
+            "The paper's claims", [Text(f"From {_PAPER}. {_CLAIMS}"), tables.claims_table(outcomes)]
+        ),
         Section(
             "Hidden positives", [Text(_HIDDEN), _hidden_row(results), tables.hidden_table(results)]
         ),
@@ -103,7 +107,7 @@ def _hidden_row(results: Results) -> Row:
         "Fakes reported", REPORTED_SHARES[0], REPORTED_SHARES[-1], percent, REPORTED_SHARES
     )
     captions = {
-        "f1": "By each method's own flags. One that takes unreported for genuine flags next to none.",
+        "f1": "By each method's own flags. Taking unreported for genuine leaves next to none.",
         "ap": "Average precision: how well the scores rank, whatever the threshold.",
     }
     figures = []

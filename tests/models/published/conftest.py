@@ -1,0 +1,20 @@
+import numpy as np
+import pytest
+
+from models.published import Network
+from models.records import REVIEW, blank_rows
+from models.text import Tokens
+
+
+@pytest.fixture(scope="session")
+def network_of():
+    """Builds a network from texts and any columns of a review row."""
+
+    def build(texts, **columns):
+        reviews = blank_rows(REVIEW, np.arange(1, len(texts) + 1, dtype=np.uint64))
+        reviews["length"] = [len(text) for text in texts]
+        for name, values in columns.items():
+            reviews[name] = values
+        return Network(reviews, Tokens(texts).terms())
+
+    return build
