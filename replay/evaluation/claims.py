@@ -39,9 +39,9 @@ class Outcome(NamedTuple):
 def p_value(p: float) -> str:
     """
     >>> p_value(0.0312), p_value(1e-9)
-    ('0.031', '< 0.0001')
+    ('p = 0.031', 'p < 0.0001')
     """
-    return f"< {PAPERS_P}" if p < PAPERS_P else f"{p:.2g}"
+    return f"p < {PAPERS_P}" if p < PAPERS_P else f"p = {p:.2g}"
 
 
 def _means(results: Results, names: Iterable[str], grade: str) -> dict[str, float]:
@@ -81,8 +81,7 @@ def _recall_for_precision(results: Results) -> Iterator[Part]:
 def _beats(first: str, second: str, level: float) -> Callable[[Results], list[Part]]:
     def check(results: Results) -> list[Part]:
         _, _, gap, p = results.paired_test(first, second)
-        said = p_value(p) if p < PAPERS_P else f"= {p_value(p)}"
-        return [Part(gap > 0 and p < level, f"F1 differs by {gap:+.3f} (p {said})")]
+        return [Part(gap > 0 and p < level, f"F1 differs by {gap:+.3f} ({p_value(p)})")]
 
     return check
 

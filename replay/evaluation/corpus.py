@@ -12,7 +12,7 @@ from models.graph import Groups
 from models.memory_store import MemoryStore
 from models.published import Network
 from models.records import FAKE, Array, Rows, State, labels_of
-from models.text import Cutter, Terms, Tokens
+from models.text import Terms, Tokens
 from replay.evaluation.chinese import reference_jieba
 
 FEWEST_OF_A_CLASS = 50  # five to a fold
@@ -28,14 +28,6 @@ class Corpus:
     reviews: Rows
     store: MemoryStore
 
-    def terms(self, cut: Cutter) -> Terms:
-        texts = self.store.content(self.reviews["key"])["text"].fill_null("").to_list()
-        parts = (
-            Tokens(texts[start : start + _TEXTS_AT_ONCE], cut).terms()
-            for start in range(0, len(texts), _TEXTS_AT_ONCE)
-        )
-        return Terms.join([slots for part in parts for slots in part.split()])
-
     @property
     def has_graph(self) -> bool:
         """Whether any two reviews share a user or an IP."""
@@ -43,7 +35,15 @@ class Corpus:
 
     @cached_property
     def network(self) -> Network:
-        return Network(self.reviews, self.terms(reference_jieba))
+        return Network(self.reviews, self._terms())
+
+    def _terms(self) -> Terms:
+        texts = self.store.content(self.reviews["key"])["text"].fill_null("").to_list()
+        parts = (
+            Tokens(texts[start : start + _TEXTS_AT_ONCE], reference_jieba).terms()
+            for start in range(0, len(texts), _TEXTS_AT_ONCE)
+        )
+        return Terms.join([slots for part in parts for slots in part.split()])
 
 
 def load_corpus(events: pl.DataFrame) -> tuple[Corpus, Array]:

@@ -1,6 +1,6 @@
 """The tables that the page, the Markdown summary and the terminal all show."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from replay.evaluation.claims import Outcome, p_value
 from replay.evaluation.grades import GRADES
@@ -9,7 +9,7 @@ from replay.evaluation.results import Results
 from replay.report.layout import Table
 
 
-def _by_method(headings: Sequence[str], cells: dict[str, list[str]]) -> Table:
+def _by_method(headings: Sequence[str], cells: Mapping[str, Sequence[Sequence[str]]]) -> Table:
     columns = {"Method": ""} | dict.fromkeys(headings, "number")
     return Table(columns, [[method, *row] for method, row in cells.items()])
 
@@ -45,9 +45,11 @@ def hidden_table(results: Results) -> Table:
 def paired_test_table(results: Results) -> Table:
     """Each method against those before it."""
     others = results.methods[:-1]
-    cells = {method: [""] * len(others) for method in results.methods[1:]}
+    cells: dict[str, list[Sequence[str]]] = {
+        method: [""] * len(others) for method in results.methods[1:]
+    }
     for first, second, gap, p in results.paired_tests():
-        cells[first][others.index(second)] = f"{gap:+.3f} ({p_value(p)})"
+        cells[first][others.index(second)] = [f"{gap:+.3f}", p_value(p)]
     return _by_method(others, cells)
 
 
