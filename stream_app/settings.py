@@ -30,6 +30,7 @@ class Settings(BaseSettings):
     redis: SecretStr = SecretStr("redis://127.0.0.1:6379/0")
     namespace: str = "shillwatch"
     token: SecretStr | None = None
+    allowed_hosts: str = ""  # further names of `serve`, comma-separated
     webhook_secret: SecretStr | None = None
 
     kafka_tls: bool = False
@@ -45,6 +46,11 @@ class Settings(BaseSettings):
     topic_partitions: Annotated[int, Field(ge=1, le=1000)] = 6
     topic_replicas: Annotated[int, Field(ge=1)] | None = None  # one a broker, up to three
     topic_retention_days: Annotated[int, Field(ge=1, le=36_500)] = 30
+
+    # Read by the worker that learns and sweeps, so give all workers the same.
+    alert_threshold: Annotated[float, Field(gt=0, le=1)] = 0.5
+    alert_daily_budget: Annotated[int, Field(ge=0)] = 0
+    retention_days: Annotated[int, Field(ge=1, le=36_500)] | None = None
 
     @property
     def events_topic(self) -> str:

@@ -8,10 +8,17 @@ import typer
 from models.errors import UserError
 from stream_app.cli.alerts import alerts
 from stream_app.cli.dead_letters import dead_letters
+from stream_app.cli.erase import erase
 from stream_app.cli.evaluate import evaluate
+from stream_app.cli.model import model
 from stream_app.cli.replay import replay
+from stream_app.cli.schema import schema
 from stream_app.cli.send import send
+from stream_app.cli.serve import serve
 from stream_app.cli.simulate import simulate
+from stream_app.cli.snapshots import backup, restore
+from stream_app.cli.status import status
+from stream_app.cli.worker import worker
 
 app = typer.Typer(
     help="Find the fake reviews that a site's own filter misses.",
@@ -23,8 +30,16 @@ app = typer.Typer(
 app.command()(replay)
 app.command()(simulate)
 app.command()(evaluate)
+app.command()(worker)
 app.command()(send)
 app.command()(alerts)
+app.command()(serve)
+app.command()(status)
+app.command()(backup)
+app.command()(restore)
+app.command()(erase)
+app.add_typer(model, name="model")
+app.command()(schema)
 app.add_typer(dead_letters, name="dead-letters")
 
 

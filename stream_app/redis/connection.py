@@ -56,13 +56,13 @@ class Connection:
             return self.client.info("memory")
 
     def refuse_eviction(self) -> None:
-        """An evicted key would falsify counts without a trace."""
-        memory = self.memory()
-        policy = memory.get("maxmemory_policy", "noeviction")
-        if memory.get("maxmemory") and policy.startswith("allkeys"):
+        """An evicted key would falsify counts without a trace. The volatile-* policies do no
+        harm: they evict only keys that expire, and no part of the state does."""
+        policy = self.memory().get("maxmemory_policy", "noeviction")
+        if policy.startswith("allkeys"):
             raise RedisUnavailable(
                 f"Redis at {self.settings.redis_address} is set to evict keys ({policy}). "
-                "Set its maxmemory-policy to noeviction"
+                "Set its maxmemory-policy to noeviction; if it has evicted any, restore a backup"
             )
 
     @contextmanager

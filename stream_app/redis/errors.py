@@ -20,6 +20,10 @@ class StateRewound(StateReplaced):
     """The state lacks something that it held before, and has no new epoch yet."""
 
 
+class Restoring(RedisUnavailable):
+    """A restore has begun and has not ended."""
+
+
 class Paused(RedisUnavailable):
     """A backup holds commits back for a moment."""
 
@@ -59,7 +63,7 @@ def _refusal(code: str, detail: str, server: str) -> Exception | None:
         "PAUSED": Paused(f"A backup of {server} is being finished"),
         "REPLACED": StateReplaced(f"The state in {server} was replaced or emptied"),
         "REWOUND": StateRewound(f"The state in {server} went back in time"),
-        "RESTORING": RedisUnavailable(
+        "RESTORING": Restoring(
             f"A restore into {server} is under way, or was interrupted. "
             "If none is running, run `shillwatch restore` again"
         ),

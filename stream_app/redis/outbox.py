@@ -40,6 +40,12 @@ class Outbox:
                     break
         return sent
 
+    def publish_when_due(self) -> int:
+        """Wait for this store's next commit, but no longer than a second, and publish."""
+        self._store.has_parcels.wait(1)
+        self._store.has_parcels.clear()
+        return self.publish()
+
     def close(self) -> None:
         if self._publisher:
             self._publisher.close()

@@ -13,12 +13,16 @@ class Lease:
     """A key that one process holds until it stops renewing it."""
 
     def __init__(self, connection: Connection, name: str, seconds: float) -> None:
-        self.token = secrets.token_hex(8)
+        self.token = ""
         self._connection, self._name, self._milliseconds = connection, name, int(seconds * 1000)
 
-    def hold(self) -> bool:
-        """Take or renew it, unless another holds it."""
-        return bool(self._connection.control("hold", self._name, self.token, self._milliseconds))
+    def take(self) -> bool:
+        """Each tenure has a token of its own, so nothing from an earlier one can be written."""
+        self.token = secrets.token_hex(8)
+        return bool(self._connection.control("take", self._name, self.token, self._milliseconds))
+
+    def renew(self) -> bool:
+        return bool(self._connection.control("renew", self._name, self.token, self._milliseconds))
 
     def release(self) -> None:
         self._connection.control("release", self._name, self.token)
@@ -27,6 +31,7 @@ class Lease:
 class WorkerNote(msgspec.Struct):
     host: str
     pid: int
+    metrics_port: int
     partitions: list[int]
     problem: str | None  # why it takes no events
     time: float = 0.0  # by Redis's clock
@@ -60,9 +65,9 @@ class Board:
     def workers(self) -> list[WorkerNote]:
         """Those that are alive. The notes of the others are removed."""
         with self._connection.errors():
-            stored, oldest = self._connection.client.hgetall(self._workers), self.now()
+            oldest = self.now() - _SILENT_SECONDS
+            stored = self._connection.client.hgetall(self._workers)
             notes = {name: msgspec.json.decode(n, type=WorkerNote) for name, n in stored.items()}
-            oldest -= _SILENT_SECONDS
             if silent := [name for name, note in notes.items() if note.time < oldest]:
                 self._connection.client.hdel(self._workers, *silent)
         return [note for note in notes.values() if note.time >= oldest]

@@ -1,9 +1,10 @@
 """The store contract (models.store) on Redis."""
 
 import secrets
+import threading
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 from typing import Any
 
@@ -46,6 +47,7 @@ class RedisStore:
         self.connection = connection
         self.lease: str | None = None  # if set, a commit needs this token to hold the lease
         self.parcels: deque[str] = deque(maxlen=10_000)  # ours, for an Outbox to send
+        self.has_parcels = threading.Event()
         self._pinned = pinned
         self._open("")
 
@@ -85,10 +87,12 @@ class RedisStore:
 
     def positions(self) -> dict[int, Position]:
         stored = self.connection.read("positions")
-        return {
+        positions = {
             int(partition): msgspec.json.decode(position, type=Position)
             for partition, position in zip(stored[::2], stored[1::2], strict=True)
         }
+        self._note_offsets(positions)
+        return positions
 
     def scan(self, table: TableName) -> Iterator[Rows]:
         for page in count(0, _PAGES_AT_ONCE):
@@ -105,10 +109,18 @@ class RedisStore:
             self.reopen(rewound=isinstance(error, StateRewound))
             raise (error if self._pinned else Conflict()) from None
         self._change = max(self._change, change)
-        for partition, position in changes.positions.items():
-            self._offsets[partition] = max(position.offset, self._offsets.get(partition, 0))
+        self._note_offsets(changes.positions)
         if request.parcel:
             self.parcels.append(request.parcel)
+            self.has_parcels.set()
+
+    def is_empty(self) -> bool:
+        return not any(len(rows) for table in ROW_TYPES for rows in self.scan(table))
+
+    def forget_positions(self, partitions: Iterable[int]) -> None:
+        """Let these partitions be read again from their start, by every worker."""
+        self.connection.control("forget_positions", secrets.token_hex(8), *partitions)
+        self.reopen(rewound=False)
 
     def check(self) -> None:
         """Raise StateReplaced if this is not the state that the last commit or check found."""
@@ -133,6 +145,10 @@ class RedisStore:
         self.epoch: str = epoch.decode()
         self._change: int = change
         self._offsets: dict[int, int] = {}
+
+    def _note_offsets(self, positions: dict[int, Position]) -> None:
+        for partition, position in positions.items():
+            self._offsets[partition] = max(position.offset, self._offsets.get(partition, 0))
 
     def _send(self, request: Request, *, frees_memory: bool) -> int:
         known = {"epoch": self.epoch, "change": self._change, "known_offsets": self._offsets}

@@ -30,11 +30,17 @@ function actions.end_restore()
   return call('HDEL', prefix .. 'meta', 'restoring')
 end
 
--- Takes or renews a key that expires, unless another holds it.
-function actions.hold(name, token, lifetime)
-  local holder = call('GET', prefix .. name)
-  if holder and holder ~= token then return false end
-  return call('SET', prefix .. name, token, 'PX', lifetime)
+function actions.forget_positions(epoch, ...)
+  call('HDEL', prefix .. 'positions', ...)
+  return call('HSET', prefix .. 'meta', 'epoch', epoch)
+end
+
+function actions.take(name, token, lifetime)
+  return call('SET', prefix .. name, token, 'PX', lifetime, 'NX')
+end
+
+function actions.renew(name, token, lifetime)
+  return call('GET', prefix .. name) == token and call('PEXPIRE', prefix .. name, lifetime)
 end
 
 function actions.release(name, token)

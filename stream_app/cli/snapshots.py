@@ -1,0 +1,72 @@
+"""`shillwatch backup` and `shillwatch restore`"""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from models.errors import UserError
+from stream_app.cli.server_options import NamespaceOption, RedisOption
+
+if TYPE_CHECKING:
+    from models.memory_store import MemoryStore
+
+SnapshotArgument = Annotated[Path, typer.Argument(metavar="SNAPSHOT", show_default=False)]
+
+
+def backup(
+    snapshot: SnapshotArgument, redis: RedisOption = None, namespace: NamespaceOption = None
+) -> None:
+    """Write the live state to one file, while the service runs."""
+    from replay.snapshot import check_target, save_snapshot
+    from stream_app.redis.backup import copy_state
+    from stream_app.redis.store import open_store
+    from stream_app.settings import load_settings
+
+    settings = load_settings(redis=redis, namespace=namespace)
+    check_target(snapshot)
+    live = open_store(settings)
+    if live.is_empty():  # or a mistyped namespace, or a loss, would overwrite a good backup
+        raise UserError(
+            f"The namespace {settings.namespace} in Redis at {settings.redis_address} is empty. "
+            "Nothing was written"
+        )
+    copy = copy_state(live)
+    save_snapshot(copy, snapshot)
+    typer.echo(f"Saved {_reviews(copy):,} reviews to {snapshot}.")
+
+
+def restore(
+    snapshot: SnapshotArgument,
+    force: Annotated[
+        bool, typer.Option("--force", "--yes", help="Replace a live state without asking.")
+    ] = False,
+    redis: RedisOption = None,
+    namespace: NamespaceOption = None,
+) -> None:
+    """Make a backup or a saved replay the live state. Workers then catch up from Kafka."""
+    from replay.snapshot import load_swept
+    from stream_app.redis.connection import Connection
+    from stream_app.redis.restore import holds_state, replace_state
+    from stream_app.settings import load_settings
+
+    settings = load_settings(redis=redis, namespace=namespace)
+    connection = Connection(settings)
+    connection.refuse_eviction()
+    source = load_swept(snapshot)
+    if not force and holds_state(connection):
+        held = (
+            f"The namespace {settings.namespace} in Redis at {settings.redis_address} has a state"
+        )
+        if not sys.stdin.isatty():
+            raise UserError(f"{held}. Back it up, and pass --force to replace it")
+        typer.confirm(f"{held}. Replace it?", abort=True)
+    replace_state(connection, source)
+    typer.echo(f"Restored {_reviews(source):,} reviews into the namespace {settings.namespace}.")
+
+
+def _reviews(store: "MemoryStore") -> int:
+    from models.records import State
+
+    return int((store.tables["reviews"].all["state"] == State.POSTED).sum())

@@ -1,0 +1,53 @@
+"""`shillwatch status`"""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from stream_app.cli.server_options import KafkaOption, NamespaceOption, RedisOption
+
+if TYPE_CHECKING:
+    from stream_app.redis.status import Status
+
+
+def status(
+    as_json: Annotated[bool, typer.Option("--json", help="One JSON object.")] = False,
+    kafka: KafkaOption = None,
+    redis: RedisOption = None,
+    namespace: NamespaceOption = None,
+) -> None:
+    """Show lag, workers, model, last sweep, dead letters and memory."""
+    import msgspec
+
+    from stream_app.redis.status import read_status
+    from stream_app.settings import load_settings
+
+    found = read_status(load_settings(kafka=kafka, redis=redis, namespace=namespace))
+    if as_json:
+        typer.echo(msgspec.json.encode(found))
+    else:
+        typer.echo("\n".join(f"{name:<14}{value}" for name, value in _lines(found)))
+
+
+def _lines(found: "Status") -> list[tuple[str, str]]:
+    model = f"version {found.model_version}" if found.model_version else "nothing learned yet"
+    sweep = "none yet"
+    if found.sweep_age_seconds is not None:
+        sweep = f"{found.sweep_age_seconds:,.0f} s ago, took {found.sweep_seconds:,.1f} s"
+    limit = f" of {found.memory_limit_bytes / 1e6:,.0f} MB" if found.memory_limit_bytes else ""
+    workers = [
+        f"{worker.host}, pid {worker.pid}, metrics on port {worker.metrics_port}, "
+        + (f"waiting: {worker.problem}" if worker.problem else f"partitions {worker.partitions}")
+        for worker in found.workers
+    ]
+    return [
+        ("Namespace", found.namespace),
+        ("Reviews", f"{found.reviews:,}, of which {found.reported:,} reported"),
+        ("Lag", f"{found.lag:,} events; {found.unpublished_commits:,} batches to publish"),
+        ("Workers", str(len(workers)) if workers else "none. Start one with `shillwatch worker`"),
+        *(("", worker) for worker in workers),
+        ("Model", model + (", frozen" if found.model_frozen else "")),
+        ("Last sweep", sweep),
+        ("Dead letters", f"{found.dead_letters:,}"),
+        ("Redis memory", f"{found.memory_bytes / 1e6:,.0f} MB{limit}"),
+    ]

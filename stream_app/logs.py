@@ -1,0 +1,54 @@
+"""The service's log: a JSON object a line on standard error, with no review text or secret."""
+
+import logging
+import sys
+import traceback
+from datetime import UTC, datetime
+
+import msgspec
+
+from models.errors import UserError
+
+_logger = logging.getLogger("shillwatch")
+
+
+class _JsonLines(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "time": datetime.fromtimestamp(record.created, UTC),
+            "level": record.levelname.lower(),
+            "pid": record.process,
+            "message": record.getMessage(),
+        }
+        return msgspec.json.encode(line | getattr(record, "fields", {})).decode()
+
+
+def start_logging() -> None:
+    """Only our own lines are written: libraries quote the messages that they handle."""
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(_JsonLines())
+    _logger.handlers, _logger.propagate = [handler], False
+    _logger.setLevel(logging.INFO)
+    logging.getLogger().handlers = [logging.NullHandler()]
+    logging.captureWarnings(True)
+
+
+def info(message: str, **fields: object) -> None:
+    _logger.info(message, extra={"fields": fields})
+
+
+def warning(message: str, **fields: object) -> None:
+    _logger.warning(message, extra={"fields": fields})
+
+
+def failure(error: BaseException) -> str:
+    """Log an error, and name it. The words of an unforeseen one may quote a review, so only its
+    type and its place are given."""
+    if isinstance(error, UserError):
+        _logger.error(str(error))
+        return str(error)
+    frames = traceback.extract_tb(error.__traceback__)
+    places = [f"{frame.filename}:{frame.lineno} in {frame.name}" for frame in frames]
+    cause = f"Unexpected {type(error).__name__}"
+    _logger.error(cause, extra={"fields": {"traceback": places}})
+    return cause

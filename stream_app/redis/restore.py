@@ -1,0 +1,57 @@
+"""Replacing the live state. Until that is complete, every other process refuses the state."""
+
+import re
+import secrets
+from itertools import islice
+
+from models.store import Changes, Store
+from models.transfer import fill, pieces, stored_values
+from models.verdicts import REVISION_FLOOR
+from stream_app.redis.connection import Connection
+from stream_app.redis.errors import Restoring
+from stream_app.redis.store import RedisStore, clock_floor
+
+# Stored values. The first says that the state was not built from the events topic, so that a
+# partition without a position starts wherever the log does. The second holds the number of rows
+# of a state that needs no sweep until one of them changes.
+STARTS_ANYWHERE = "starts_anywhere"
+SWEPT_ROWS = "swept_rows"
+
+_ROWS_AT_ONCE = 500
+_KEYS_AT_ONCE = 500
+# Messages that were promised stay in the outbox.
+_KEPT = re.compile(rb"[^:]*:(meta|outbox|outbox:due|workers)")
+
+
+def holds_state(connection: Connection) -> bool:
+    """Whether a restore would overwrite anything. What a broken-off restore left is no state."""
+    try:
+        return not RedisStore(connection).is_empty()
+    except Restoring:
+        return False
+
+
+def replace_state(connection: Connection, source: Store) -> None:
+    connection.control("begin_restore", secrets.token_hex(8))
+    live = RedisStore(connection)
+    floors = [int(store.values([REVISION_FLOOR])[0] or 0) for store in (live, source)]
+    _wipe(connection)
+    rows = 0
+    for piece in pieces(source, _ROWS_AT_ONCE):
+        fill(live, [piece])
+        rows += len(piece.rows)
+    for name, value in stored_values(source).items():
+        live.commit(Changes(values={name: value}))
+    values = {REVISION_FLOOR: b"%d" % max(clock_floor(), *floors)}
+    if not source.positions():
+        values |= {STARTS_ANYWHERE: b"1", SWEPT_ROWS: b"%d" % rows}
+    live.commit(Changes(values=dict(values), positions=source.positions()))
+    connection.control("end_restore")
+
+
+def _wipe(connection: Connection) -> None:
+    with connection.errors():
+        names = connection.client.scan_iter(f"{connection.prefix}*", count=_KEYS_AT_ONCE)
+        doomed = (name for name in names if not _KEPT.fullmatch(name))
+        while some := list(islice(doomed, _KEYS_AT_ONCE)):
+            connection.control("wipe", *some)

@@ -1,0 +1,94 @@
+"""The sweeper process: it stands by until it gets the lease, and works while it holds it."""
+
+import json
+import os
+import signal
+import threading
+from contextlib import suppress
+from typing import BinaryIO, NoReturn
+
+from stream_app import logs
+from stream_app.health import PASSING, Health
+from stream_app.redis.errors import LeaseLost, StateReplaced
+from stream_app.redis.outbox import Outbox
+from stream_app.redis.presence import Lease
+from stream_app.redis.store import RedisStore, open_store
+from stream_app.settings import Settings
+from stream_app.sweeper.tenure import Tenure
+
+LEASE_SECONDS = 10
+
+
+class _Sweeper:
+    def __init__(self, settings: Settings, health: Health) -> None:
+        self._settings, self._health = settings, health
+        self._store: RedisStore | None = None
+        self._lease: Lease | None = None
+        self._tenure: Tenure | None = None
+
+    def work(self) -> None:
+        store, lease = self._connect()
+        try:
+            store.check()
+            if store.lease is None:
+                self._tenure = None
+                if not lease.take():
+                    return
+                store.lease = lease.token
+                logs.info("Took the lease: this process learns and sweeps")
+            if not lease.renew():
+                raise LeaseLost
+            self._tenure = self._tenure or Tenure(store, self._settings)
+            self._tenure.step()
+        except StateReplaced:
+            self._tenure = None
+        except LeaseLost:
+            logs.warning("Lost the lease. Standing by")
+            store.lease = self._tenure = None
+
+    def renew(self) -> None:
+        """From a thread of its own, since a sweep may take longer than the lease lasts."""
+        if self._lease:
+            self._lease.renew()
+
+    def release(self) -> None:
+        with suppress(*PASSING):
+            if self._lease:
+                self._lease.release()
+
+    def _connect(self) -> tuple[RedisStore, Lease]:
+        if not self._store or not self._lease:
+            store = self._store = open_store(self._settings, pinned=True)
+            self._lease = Lease(store.connection, "lease", LEASE_SECONDS)
+            outbox = Outbox(store, self._settings)
+
+            def publish() -> None:
+                if store.lease:
+                    outbox.publish_when_due()
+                else:
+                    self._health.stopping.wait(1)
+
+            self._health.keep_doing("publishing", publish, rest=0)
+        return self._store, self._lease
+
+
+def run_sweeper(parent: BinaryIO) -> NoReturn:
+    logs.start_logging()
+    if not (line := parent.readline()):
+        os._exit(0)
+    health = Health()
+    sweeper = _Sweeper(Settings(_env_file=None, **json.loads(line)), health)
+    signal.signal(signal.SIGTERM, lambda *_: health.stopping.set())
+    threading.Thread(target=_stop_with, args=(parent, health), daemon=True).start()
+    health.keep_doing("sweeping", sweeper.work, rest=0.25)
+    health.keep_doing("lease", sweeper.renew, rest=LEASE_SECONDS / 5)
+    health.stopping.wait()
+    # A sweep may be cut off anywhere: each commit is whole, and its messages are in the outbox.
+    threading.Timer(1, os._exit, [1]).start()
+    sweeper.release()
+    os._exit(1 if health.failure else 0)
+
+
+def _stop_with(parent: BinaryIO, health: Health) -> None:
+    parent.read()
+    health.stopping.set()

@@ -1,0 +1,1 @@
+"""The Faust worker: events from Kafka through the detector, into Redis and out again."""

@@ -1,0 +1,118 @@
+"""A batch of Kafka records, from bytes to one commit. The order of the steps is the guarantee."""
+
+import time
+from operator import itemgetter
+
+from aiokafka import ConsumerRecord
+
+from models.detector import Detector
+from models.events import LATEST_TIME, BadEvent, Event, Review, decode_event
+from models.frames import event_frame
+from models.store import Changes
+from stream_app import logs
+from stream_app.health import Health
+from stream_app.kafka.clients import KafkaUnavailable
+from stream_app.kafka.dead_letters import dead_letter
+from stream_app.kafka.publisher import Message, Publisher
+from stream_app.kafka.topics import Offsets
+from stream_app.redis.connection import Connection
+from stream_app.redis.store import RedisStore
+from stream_app.settings import Settings
+from stream_app.worker.metrics import Metrics
+from stream_app.worker.offsets import resume_positions
+from stream_app.worker.progress import Progress
+
+PUBLISHING = "publishing"
+_MOST_UNSENT_BATCHES = 8
+
+
+class _MeteredStore(RedisStore):
+    def __init__(self, settings: Settings, metrics: Metrics) -> None:
+        super().__init__(Connection(settings), pinned=True)
+        self._metrics = metrics
+
+    def commit(self, changes: Changes) -> None:
+        super().commit(changes)
+        self._metrics.count_commit(changes)
+
+
+class Scoring:
+    """Its methods block, and are called one at a time."""
+
+    def __init__(
+        self, settings: Settings, health: Health, metrics: Metrics, *, skip_lost: bool
+    ) -> None:
+        self.store = _MeteredStore(settings, metrics)
+        self.partitions: list[int] | None = None
+        self.offsets: Offsets = {}
+        self.checked_at = time.monotonic()
+        self._settings, self._health, self._metrics = settings, health, metrics
+        self._skip_lost = skip_lost
+        self._dead_letters: Publisher | None = None
+
+    def resume(self, partitions: list[int]) -> Offsets:
+        """Start afresh from what Redis holds, and tell where that is in each partition."""
+        self.check()
+        positions = resume_positions(
+            self.store, self._settings, partitions, skip_lost=self._skip_lost
+        )
+        self._skip_lost = False  # it allows for what was lost before the start, and no more
+        self._detector, self._progress = Detector(self.store), Progress(positions)
+        self.partitions = partitions
+        self.offsets = {partition: position.offset for partition, position in positions.items()}
+        return self.offsets
+
+    def check(self) -> None:
+        self.store.connection.refuse_eviction()
+        self.store.check()
+        self.checked_at = time.monotonic()
+
+    def apply(self, records: list[ConsumerRecord]) -> None:
+        self._let_outbox_catch_up()
+        timed, dead = self._decode(records)
+        if dead:  # before the commit, which moves the offsets past them
+            self._set_aside(dead)
+        offsets = {record.partition: record.offset + 1 for record in records}
+        reviews = ((partition, at) for at, partition, event in timed if type(event) is Review)
+        events = event_frame([event for _, _, event in timed], None)
+        self._detector.process(events, self._progress.after(offsets, reviews))
+        self.offsets = self.offsets | offsets
+        self._metrics.count_batch(events, time.time() - min(map(_arrival, records[:16])))
+
+    def _decode(
+        self, records: list[ConsumerRecord]
+    ) -> tuple[list[tuple[float, int, Event]], list[Message]]:
+        """The events in order of time, each after its time and partition; and the dead letters."""
+        timed, dead = [], []
+        for record in records:
+            try:
+                event = decode_event(record.value)
+            except BadEvent as error:
+                origin = f"{record.topic}:{record.partition}:{record.offset}"
+                letter = {"cause": str(error), "origin": origin}
+                dead.append(
+                    dead_letter(self._settings, record.value, **letter, time=_arrival(record))
+                )
+            else:
+                if event.time is None:
+                    event.time = _arrival(record)
+                timed.append((float(event.time), record.partition, event))
+        return sorted(timed, key=itemgetter(0)), dead
+
+    def _set_aside(self, dead: list[Message]) -> None:
+        self._dead_letters = self._dead_letters or Publisher(self._settings)
+        self._dead_letters.publish(dead)
+        self._metrics.dead_letters.inc(len(dead))
+        logs.warning("Set aside", messages=len(dead), topic=self._settings.dead_letters_topic)
+
+    def _let_outbox_catch_up(self) -> None:
+        """Or Redis would fill with verdicts that Kafka does not take."""
+        while not self._health.is_waiting(PUBLISHING):
+            if len(self.store.parcels) < _MOST_UNSENT_BATCHES or self._health.stopping.wait(0.002):
+                return
+        raise KafkaUnavailable(f"Verdicts cannot be published to Kafka at {self._settings.kafka}")
+
+
+def _arrival(record: ConsumerRecord) -> float:
+    """A producer may put any number here, and a redelivery must get the same time."""
+    return min(max(record.timestamp or 0, 0) / 1000, LATEST_TIME - 1)
