@@ -1,7 +1,7 @@
 """From held-out scores and reports to probabilities of being fake.
 
 Unreported does not mean genuine. A review is reported with the chance `rate * P(fake)`, so the
-report rate has to be estimated before any score can be read as a probability (Elkan and Noto, 2008).
+report rate has to be estimated before a score can be read as a probability (Elkan and Noto).
 """
 
 import numpy as np

@@ -5,7 +5,7 @@ review: the model would learn "was reported" instead of "is fake". So labels are
 for each fold with that fold's reports hidden, and a review takes its evidence from its own fold.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,31 +18,28 @@ from models.records import Array
 from models.relabelling import reliable_labels
 from models.reports import Reports, uniform
 from models.scorer import Scorer, sigmoid
-from models.signal import DEFAULT_NORMS, Signal
+from models.signal import Signal
 from models.signals import SIGNALS
+from models.text_learner import TextLearner
+from models.text_model import TextModel
 
+ROUNDS = 1  # of relabelling, each followed by a refit; a second gains nothing (docs/figures.md)
 _SAMPLE = 40_000
 _FOLDS = 3
 _ROWS_AT_ONCE = 32_768
+_PROPAGATED = ("_reported", "_suspect", "_sound", "_score")
 
 
 class Inference(NamedTuple):
     scorers: SweepScorers
+    text: TextModel | None
     evidence: Evidence
     logits: Array  # of being fake, before asking whether the review itself was reported
 
 
 def _signals_about(kind: str) -> list[Signal]:
     """The signals that tell of a user, or of an IP, and of nothing else."""
-    return [
-        signal
-        for signal in SIGNALS.values()
-        if all(name.startswith(f"{kind}_") or name in DEFAULT_NORMS for name in signal.needs)
-    ]
-
-
-def _needing(signals: Iterable[Signal], names: Iterable[str]) -> list[Signal]:
-    return [signal for signal in signals if set(signal.needs) & set(names)]
+    return [s for s in SIGNALS.values() if all(name.startswith(f"{kind}_") for name in s.evidence)]
 
 
 def _total(scorer: Scorer, evidence: Evidence, signals: Sequence[Signal], size: int) -> Array:
@@ -55,66 +52,79 @@ def _total(scorer: Scorer, evidence: Evidence, signals: Sequence[Signal], size: 
     return total
 
 
-class _Rescorer:
-    """Scores the same reviews under changing evidence, redoing only the signals that change."""
+class _Classifier:
+    """Scores all reviews under different labels, redoing only the signals that labels change."""
 
-    def __init__(self, scorer: Scorer, signals: Sequence[Signal], graph: Hindsight) -> None:
-        self._scorer, self._graph = scorer, graph
-        varying = [
-            name
-            for signal in signals
-            for name in signal.needs
-            if name not in graph.evidence
-            and name not in DEFAULT_NORMS
-            or name.endswith("_reported")
-        ]
-        self._varying = _needing(signals, varying)
+    def __init__(self, scorer: Scorer, evidence: Evidence, size: int) -> None:
+        self._scorer, self._evidence, self._size = scorer, evidence, size
+        signals = [signal for signal in SIGNALS.values() if signal.name in scorer.weights]
+        self._varying = [s for s in signals if any(n.endswith(_PROPAGATED) for n in s.evidence)]
         fixed = [signal for signal in signals if signal not in self._varying]
-        self.fixed = _total(scorer, graph.evidence, fixed, graph.size)
+        self.label_free = _total(scorer, evidence, fixed, size)
 
-    def __call__(self, changed: Evidence) -> Array:
-        evidence = self._graph.evidence | changed
-        return self.fixed + _total(self._scorer, evidence, self._varying, self._graph.size)
+    def __call__(self, world: Evidence) -> Array:
+        evidence = self._evidence | world
+        return self.label_free + _total(self._scorer, evidence, self._varying, self._size)
 
 
-def infer(graph: Hindsight, reports: Reports, given: SweepScorers | None = None) -> Inference:
-    """Fit the classifiers, or use those given, and score every review."""
-    everything, sample = list(SIGNALS.values()), reports.sample(_SAMPLE, recency=0)
-    blank = Scorer(norms=site_norms(reports, graph.newcomers))
-    known = subset(graph.evidence, sample.rows)
-    local = given.local if given else Fit(known, sample, blank).calibrated(reports, hindsight=True)
-    blank.report_rate = local.report_rate
-    user, ip = (
-        getattr(given, kind) if given else Fit(known, sample, blank, _signals_about(kind)).scorer()
-        for kind in ("user", "ip")
-    )
+class Collective:
+    """Fits the classifiers, or uses those `given`, and scores every review."""
 
-    folds = (uniform(reports.reviews["key"], 3) * _FOLDS).astype(int)
-    by_user, by_ip = (
-        _Rescorer(user, _signals_about("user"), graph),
-        _Rescorer(ip, _signals_about("ip"), graph),
-    )
-    by_review = _Rescorer(local, everything, graph)
-    evidence: Evidence = {}
-    for fold in range(_FOLDS):
-        hidden = folds == fold
-        labelled = (reports.labels != 0) & ~hidden
-        world = graph.counts(reported=reports.reported & ~hidden)
-        world |= graph.company(by_user(world), by_ip(world))
-        reliable = reliable_labels(by_review(world)) * ~labelled
-        world |= graph.counts(suspect=reliable > 0, sound=reliable < 0)
-        for name, values in world.items():
-            if name not in graph.evidence:
-                np.copyto(evidence.setdefault(name, values), values, where=hidden)
+    def __init__(self, graph: Hindsight, reports: Reports, given: SweepScorers | None) -> None:
+        self._graph, self._reports, self._given = graph, reports, given
+        self._sample = reports.sample(_SAMPLE, recency=0)
+        self._evidence = dict(graph.evidence)
 
-    behaviour = sigmoid(local.intercept + by_review.fixed) * reports.maturity
-    expected = behaviour * (reports.count / max(behaviour.sum(dtype=float), 1e-9))
-    evidence |= graph.evidence | graph.expected(expected)
-    if given:
-        review = given.review
-    else:
-        review = Fit(subset(evidence, sample.rows), sample, local).calibrated(
-            reports, hindsight=True
+    def infer(self, text_learner: TextLearner, rounds: int = ROUNDS) -> Inference:
+        graph, reports, evidence = self._graph, self._reports, self._evidence
+        blank = Scorer(norms=site_norms(reports, graph.newcomers))
+        behaviour = self._fit("behaviour", blank)
+        by_review = _Classifier(behaviour, evidence, graph.size)
+        evidence |= graph.expected(
+            self._expected_reports(behaviour.intercept + by_review.label_free)
         )
-    logits = review.intercept + _total(review, evidence, everything, graph.size)
-    return Inference(SweepScorers(local, user, ip, review), evidence, logits)
+
+        wording = reports.reviews["wording"].copy()
+        if text := text_learner.fit(reports, behaviour, evidence):
+            wording[text.rows] = text.wording
+        evidence |= graph.wording(wording)
+
+        blank.report_rate = behaviour.report_rate
+        user, ip = (self._fit(kind, blank, _signals_about(kind)) for kind in ("user", "ip"))
+        by_user, by_ip = (_Classifier(scorer, evidence, graph.size) for scorer in (user, ip))
+        folds = (uniform(reports.reviews["key"], 3) * _FOLDS).astype(int)
+        hidden = [folds == fold for fold in range(_FOLDS)]
+        worlds: list[Evidence] = [{} for _ in hidden]
+        review = behaviour
+        for turn in range(rounds):
+            if turn:
+                review = self._fit("review", review)
+                by_review = _Classifier(review, evidence, graph.size)
+            own: Evidence = {}
+            for fold, blind in enumerate(hidden):
+                world = worlds[fold] | graph.counts(reported=reports.reported & ~blind)
+                reliable = reliable_labels(by_review(world)) * ((reports.labels == 0) | blind)
+                found = graph.counts(suspect=reliable > 0, sound=reliable < 0)
+                found |= graph.company(by_user(world), by_ip(world))
+                worlds[fold] = found if turn + 1 < rounds else {}
+                for name, values in found.items():
+                    own[name] = np.where(blind, values, own.get(name, values))
+            evidence |= own
+
+        review = self._fit("review", review)
+        logits = review.intercept + _total(review, evidence, list(SIGNALS.values()), graph.size)
+        scorers = SweepScorers(behaviour, user, ip, review)
+        return Inference(scorers, text.model if text else None, evidence, logits)
+
+    def _fit(self, name: str, start: Scorer, signals: Sequence[Signal] | None = None) -> Scorer:
+        if self._given:
+            return getattr(self._given, name)
+        known = subset(self._evidence, self._sample.rows)
+        if signals is not None:
+            return Fit(known, self._sample, start, signals).scorer()
+        return Fit(known, self._sample, start).calibrated(self._reports, hindsight=True)
+
+    def _expected_reports(self, logits: Array) -> Array:
+        """The reports that there are, shared out by how suspect each review's behaviour is."""
+        chances = sigmoid(logits) * self._reports.maturity
+        return chances * np.float32(self._reports.count / max(chances.sum(dtype=float), 1e-9))

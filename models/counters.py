@@ -34,6 +34,7 @@ COPY_NODES = tuple(f"copy{band}" for band in range(COPY_BANDS))
 NODE_COUNTERS = {
     "user": (*_ACTOR, "days"),
     "ip": (*_ACTOR, "newcomers"),
+    "chorus": ("reviews", "reported"),  # an IP's reviews that give the same rating
     "subnet": ("reviews", "reported", "newcomers"),
     "product": ("reviews", "reported", "newcomers", "rated", "stars"),
     # A product during a few days, and during a few months. One wild date disturbs no other window.
@@ -50,7 +51,9 @@ def product_days(products: Keys, times: Array) -> Array:
 def node_keys(reviews: Rows) -> dict[str, Keys]:
     """Each review's node of each kind, 0 where it has none. Kinds that none has are left out."""
     nodes = {kind: reviews[kind].copy() for kind in ("user", "ip", "subnet", "product")}
-    products = nodes["product"]
+    ips, products = nodes["ip"], nodes["product"]
+    if ips.any():
+        nodes["chorus"] = mix(ips, reviews["rating"]) * ((ips != 0) & (reviews["rating"] != 0))
     if products.any():
         days = product_days(products, reviews["time"]).astype(np.int64)
         nodes["burst"] = mix(products, 2 * (days // BURST_DAYS)) * (products != 0)

@@ -8,8 +8,8 @@ import polars as pl
 
 from models.batch import Batch
 from models.marks import MARKS, Marks, trust
-from models.removal import erase_user
 from models.model import CATALOGUE, Catalogue, Registry
+from models.removal import erase_user
 from models.scoring import score_batch
 from models.store import Changes, Position, Store, until_committed
 from models.verdicts import REVISION_FLOOR

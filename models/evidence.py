@@ -27,6 +27,7 @@ SEEN = (
     *("burst_reviews", "burst_reported", "burst_suspect", "burst_newcomers"),
     *("burst_alike", "burst_expected"),
     *("copy_reviews", "copy_reported", "copy_suspect"),
+    *("chorus_reviews", "chorus_reported"),
 )
 _LARGEST_SEEN = 60_000  # slots are 16-bit floats
 
@@ -92,7 +93,7 @@ def arrival_evidence(counts: Mapping[str, Array], reviews: Rows) -> Evidence:
 
 def without_trusted(evidence: Evidence, kind: str, trusted: Array) -> Evidence:
     """Blank what a trusted user or IP would hold against its reviews."""
-    prefixes = ("ip_", "subnet_") if kind == "ip" else ("user_",)
+    prefixes = ("ip_", "chorus_", "subnet_") if kind == "ip" else ("user_",)
     return {
         name: np.where(trusted, np.nan, values) if name.startswith(prefixes) else values
         for name, values in evidence.items()

@@ -10,11 +10,13 @@ from models.graph import Groups
 from models.identity import mix
 from models.records import Array, Rows
 
+_FORTNIGHT = 14 * DAY
+
 
 class Hindsight:
     """The graph of all reviews, and the evidence that needs no classifier."""
 
-    def __init__(self, reviews: Rows, wording: Array, trusted: Mapping[str, Array], now: float):
+    def __init__(self, reviews: Rows, trusted: Mapping[str, Array], now: float):
         """`trusted` tells, for "user" and "ip", which reviews have a trusted one."""
         self.size = len(reviews)
         self.trusted = {kind: mask for kind, mask in trusted.items() if mask.any()}
@@ -27,21 +29,28 @@ class Hindsight:
                 np.where(keys["user"] != 0, mix(keys["user"], keys["ip"]), reviews["key"])
             )
 
-        amounts = contributions(reviews) | {"wording": 10 * wording}
-        for by_classifier in ("suspect", "sound", "days"):
+        amounts = contributions(reviews)
+        for by_classifier in ("suspect", "sound", "days", "wording"):
             del amounts[by_classifier]
         if "user" in keys:  # in hindsight, the newcomers that matter are those who never came back
             amounts["newcomers"] = self.groups["user"].other_rows() == 0
         self.newcomers = amounts["newcomers"]
         evidence = own_evidence(reviews) | self._counts(amounts)
-        if "wording" in evidence:
-            evidence["wording"] = np.where(np.isnan(evidence["wording"]), np.nan, wording)
+        self._textless = evidence.pop("wording", None)
         evidence |= product_evidence(evidence, reviews, now) | self._accounts(reviews, now)
+        evidence |= self._lockstep(reviews, keys)
         self.evidence = self._untrusted(evidence)
 
     def counts(self, **amounts: Array) -> Evidence:
         """The evidence that follows from other values of some counters."""
         return self._untrusted(self._counts(amounts))
+
+    def wording(self, scores: Array) -> Evidence:
+        """The evidence that follows from text scores."""
+        if self._textless is None:
+            return {}
+        own = np.where(np.isnan(self._textless), np.nan, scores)
+        return {"wording": own} | self.counts(wording=10 * scores)
 
     def expected(self, reports: Array) -> Evidence:
         """How many reports the other reviews of each user and IP were expected to draw."""
@@ -90,6 +99,31 @@ class Hindsight:
             shares = 1 / (self.pairs.other_rows() + 1) if self.pairs else np.ones(self.size)
             evidence["ip_accounts"] = ips.spread(np.rint(ips.totals(shares)) - 1)
         return evidence
+
+    def _lockstep(self, reviews: Rows, keys: Mapping[str, Array]) -> Evidence:
+        """How many other accounts went between the same two products in the same fortnight."""
+        if "user" not in keys or "product" not in keys:
+            return {}
+        users, products, times = self.groups["user"], keys["product"], reviews["time"]
+        rows = np.flatnonzero((users.other_rows() > 0) & (products != 0))
+        rows = rows[(mix(reviews["key"][rows], 0) / 2.0**64 + times[rows]).argsort()]
+        rows = rows[Groups(keys["user"][rows]).order()]
+        first, second = rows[:-1], rows[1:]
+        moved = (keys["user"][first] == keys["user"][second]) & (
+            products[first] != products[second]
+        )
+        moved &= times[second] - times[first] < _FORTNIGHT
+        first, second = first[moved], second[moved]
+        steps = Groups(
+            mix(products[first] ^ products[second], (times[second] // _FORTNIGHT).astype(int))
+        )
+        # One account that goes to and fro is no company for itself.
+        repeats = Groups(mix(keys["user"][first], steps.member)).other_rows()
+        company = steps.other_rows() - repeats
+        most = users.spread(np.zeros(len(users.keys)))
+        most[first] = company
+        most[second] = np.maximum(most[second], company)
+        return {"user_lockstep": most}
 
     def _untrusted(self, evidence: Evidence) -> Evidence:
         for kind, trusted in self.trusted.items():

@@ -33,7 +33,9 @@ class Learner:
         model, reports = self.registry.current(catalogue), Reports(reviews, now)
         if catalogue.frozen or not reports.posted.any():
             return model
-        if reports.count >= _TEXT_GROWTH * model.text_reports and (text := self.text.fit(reports)):
+        if reports.count >= _TEXT_GROWTH * model.text_reports and (
+            text := self.text.fit(reports, model.arrival)
+        ):
             model = msgspec.structs.replace(model, text=text.model, text_reports=reports.count)
         return self._publish(model, reports)
 
@@ -45,16 +47,15 @@ class Learner:
         catalogue = self.registry.catalogue()
         model = self.registry.current(catalogue)
         reports = Reports(reviews if posted.all() else reviews.compress(posted), now)
-        text = self.text.fit(reports)
         sweep = run_sweep(
-            reports, subjects, text, self._policy, model.sweep if catalogue.frozen else None
+            reports, subjects, self.text, self._policy, model.sweep if catalogue.frozen else None
         )
         if not catalogue.frozen:
             fitted = msgspec.structs.replace(
                 model, sweep=sweep.inference.scorers, alert_threshold=sweep.alert_threshold
             )
-            if text:
-                fitted.text, fitted.text_reports = text.model, reports.count
+            if sweep.inference.text:
+                fitted.text, fitted.text_reports = sweep.inference.text, reports.count
             if not fitted.is_finite():
                 return None
             model = self._publish(fitted, reports)

@@ -44,7 +44,7 @@ class Target(msgspec.Struct):
 
 
 class Campaign(msgspec.Struct):
-    """Reviews that act together. `reviews` and `users` list at most the first 1,000."""
+    """Reviews that act together. `reviews` and `users` cover the first 1,000 reviews."""
 
     size: int
     reviews: list[str]

@@ -17,7 +17,7 @@ CATALOGUE = "models"
 class SweepScorers(msgspec.Struct):
     """The classifiers of the collective sweep."""
 
-    local: Scorer  # reviews, before any neighbour has been classified
+    behaviour: Scorer  # reviews, before any text or neighbour has been classified
     user: Scorer
     ip: Scorer
     review: Scorer

@@ -125,9 +125,9 @@ def verdicts_of(notices: Notices) -> list[Verdict]:
             flagged=flagged,
             model_version=version,
             time=time,
-            reasons=reasons,
+            reasons=why,
         )
-        for review_id, revision, stage, score, time, calibrated, flagged, version, reasons in columns
+        for review_id, revision, stage, score, time, calibrated, flagged, version, why in columns
     ]
 
 

@@ -39,11 +39,11 @@ class ReportLoss(optim.losses.BinaryLoss):
         self.exposure = exposure
         self.offset = offset
 
-    def __call__(self, y_true: Array, y_pred: Array) -> Array:
+    def __call__(self, y_true: Any, y_pred: Any) -> Any:
         chance = self.exposure * sigmoid(y_pred + self.offset)
         return -np.log(np.where(y_true, chance, 1 - chance))
 
-    def gradient(self, y_true: Array, y_pred: Array) -> Array:
+    def gradient(self, y_true: Any, y_pred: Any) -> Any:
         fake = sigmoid(y_pred + self.offset)
         return fake - np.where(y_true, 1, unreported_chance(fake, self.exposure))
 
@@ -52,7 +52,7 @@ class ReportLoss(optim.losses.BinaryLoss):
         fake = sigmoid(y_pred + self.offset)
         return self.exposure * fake * (1 - fake) * (1 - unreported_chance(fake, self.exposure))
 
-    def mean_func(self, y_pred: Array) -> Array:
+    def mean_func(self, y_pred: Any) -> Any:
         return sigmoid(y_pred + self.offset)
 
 
@@ -126,24 +126,29 @@ class TermRegression(linear_model.LogisticRegression):
     It fits one column of weights for each column of `weight`, such as the folds of a sample.
     """
 
-    def __init__(self, terms: Any, reported: Array, weight: Array) -> None:
-        share = np.clip(reported @ weight / weight.sum(axis=0), 1e-4, 1 - 1e-4)
-        loss = ReportLoss(np.ones(1), np.log(share / (1 - share)))
+    def __init__(self, terms: Any, reported: Array, expected: Array, weight: Array) -> None:
+        """`expected` is each text's chance of a report before its terms are looked at."""
+        chance = expected.astype(np.float32)[:, None]
+        loss = ReportLoss(np.ones(1, np.float32), np.log(chance / (1 - chance)))
         super().__init__(optim.SGD(0.7), loss)
         self._terms, self._reported, self._weight = terms, reported[:, None], weight
+        self._shares = weight / weight.sum(axis=0)
+        self._curvature = chance * (1 - chance) * weight
         self.term_weights = np.zeros((terms.shape[1], weight.shape[1]), np.float32)
         self.logits = np.zeros(weight.shape, np.float32)  # centred on the average text
-        self._curvature = share * (1 - share)
 
     def learn_step(self) -> None:
-        """One step of steepest descent, of the best length."""
+        """One step of steepest descent, a little short of the best length."""
         error = self._centred(self.loss.gradient(self._reported, self.logits)) * self._weight
-        gradient = self._terms.T @ error.astype(np.float32)
+        gradient = self._terms.T @ error
         change = self._centred(self._terms @ gradient)
-        bend = self._curvature * (self._weight * change * change).sum(axis=0)
-        length = ((error * change).sum(axis=0) / (bend + 1e-12)).astype(np.float32)
-        self.term_weights = self.optimizer.step(self.term_weights, gradient * length)
+        length = _dots(error, change) / (_dots(self._curvature * change, change) + 1e-12)
+        self.optimizer.step(self.term_weights, gradient * length)  # in place
         self.logits -= self.optimizer.learning_rate * length * change
 
     def _centred(self, values: Array) -> Array:
-        return values - (values * self._weight).sum(axis=0) / self._weight.sum(axis=0)
+        return values - _dots(values, self._shares)
+
+
+def _dots(left: Array, right: Array) -> Array:
+    return np.einsum("ij,ij->j", left, right)

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -28,8 +29,12 @@ class Signal:
     def name(self) -> str:
         return self.formula.__name__
 
+    @cached_property
+    def evidence(self) -> frozenset[str]:
+        return frozenset(self.needs) - DEFAULT_NORMS.keys()
+
     def applies(self, evidence: Evidence) -> bool:
-        return all(name in evidence or name in DEFAULT_NORMS for name in self.needs)
+        return self.evidence <= evidence.keys()
 
     def features(
         self, evidence: Evidence, norms: Mapping[str, float]

@@ -85,6 +85,11 @@ def copy_reports(copy_reported: Array, copy_reviews: Array, report_share: float)
     return _reports(copy_reported, copy_reviews, report_share)
 
 
+@signal(6, "Its wording resembles reported reviews, and little else is known", prior=(0, 0, 0))
+def lone_wording(wording: Array, rating: Array, user_reviews: Array, ip_reviews: Array) -> Features:
+    return wording * (ip_reviews == 0), wording * (user_reviews == 0), wording * (rating > 4.5)
+
+
 # Its account
 
 
@@ -259,6 +264,17 @@ def subnet_accounts(
     return _lift(subnet_newcomers, subnet_reviews, newcomer_share, 5), log1p(subnet_reviews)
 
 
+@signal(
+    29,
+    "{0} of {1:other review} from this IP with the same rating reported",
+    *("chorus_reported", "chorus_reviews"),
+    prior=(0.3, 0, 0),
+    telling=_some,
+)
+def chorus_reports(chorus_reported: Array, chorus_reviews: Array, report_share: float) -> Features:
+    return _reports(chorus_reported, chorus_reviews, report_share)
+
+
 # Its product
 
 
@@ -358,6 +374,21 @@ def burst_ratings(burst_alike: Array, burst_reviews: Array) -> Features:
 
 
 @signal(
+    41,
+    "{0:other review} within three days pull the same way from the usual {1:.1f} stars",
+    *("burst_alike", "product_rating"),
+    prior=(0.2,),
+    telling=lambda alike, usual: alike >= 2,
+)
+def burst_pull(
+    burst_alike: Array, burst_reviews: Array, rating: Array, product_rating: Array
+) -> Features:
+    return (
+        log1p(burst_alike) * burst_alike / (burst_reviews + 1) * np.abs(rating - product_rating),
+    )
+
+
+@signal(
     38,
     "{0} of the product's {1:other review} within three days came from new accounts",
     *("burst_newcomers", "burst_reviews"),
@@ -434,3 +465,15 @@ def user_surprise(user_reported: Array, user_expected: Array) -> Features:
 )
 def abandoned_account(user_silence: Array, user_reviews: Array) -> Features:
     return ((user_reviews == 0) * (log1p(user_silence) - 4),)
+
+
+@signal(
+    55,
+    "{0:other account} reviewed the same two products in the same fortnight",
+    "user_lockstep",
+    prior=(1,),
+    telling=lambda accounts: accounts >= 2,
+)
+def lockstep(user_lockstep: Array, season_reviews: Array) -> Features:
+    # Between two busy products, a few accounts keep step by chance.
+    return (np.maximum(_lift(user_lockstep, season_reviews, 0.01, 1), 0),)

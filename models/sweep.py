@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from models.campaigns import find_campaigns
-from models.collective import Inference, infer
+from models.collective import Collective, Inference
 from models.counters import DAY
 from models.evidence import subset
 from models.hindsight import Hindsight
@@ -13,8 +12,9 @@ from models.model import SweepScorers
 from models.records import Array, Keys, Rows
 from models.relabelling import reliable_labels
 from models.reports import Reports
+from models.rings import find_campaigns
 from models.scorer import sigmoid, strongest_reasons, unreported_chance
-from models.text_learner import TextFit
+from models.text_learner import TextLearner
 from models.verdicts import overruled
 
 _BUDGET_DAYS = 30
@@ -57,26 +57,22 @@ class Sweep:
 def run_sweep(
     reports: Reports,
     subjects: Rows,
-    text: TextFit | None,
+    text: TextLearner,
     policy: AlertPolicy,
     given: SweepScorers | None = None,
 ) -> Sweep:
     """Sweep `reports.reviews`, which are all posted, fitting new classifiers unless given."""
     reviews, now = reports.reviews, reports.now
-    wording = reviews["wording"].copy()
-    if text:
-        wording[text.rows] = text.wording
     trusted = {kind: _trusted(reviews[kind], reviews["time"], subjects) for kind in ("user", "ip")}
-    graph = Hindsight(reviews, wording, trusted, now)
-    inference = infer(graph, reports, given)
+    graph = Hindsight(reviews, trusted, now)
+    inference = Collective(graph, reports, given).infer(text)
     scorer = inference.scorers.review
     scores = sigmoid(inference.logits)
     if scorer.calibrated:
         scores = unreported_chance(scores, np.float32(scorer.report_rate) * reports.maturity)
     # On the log-odds scale: where fakes are rare, no probability lies a deviation below the mean.
     reliable = reliable_labels(inference.logits)
-    suspicious = overruled(reports.labels, scores >= min(scorer.threshold, policy.threshold))
-    campaigns = find_campaigns(graph, reviews, suspicious)
+    campaigns = find_campaigns(graph, reviews, overruled(reports.labels, scores), policy.threshold)
     open_to_alert = (reports.labels == 0) & ~reviews["deleted"]
     threshold = _alert_threshold(
         scores[open_to_alert], now - reviews["time"][open_to_alert], policy

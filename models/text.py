@@ -27,7 +27,7 @@ _INVISIBLE = re.compile(
     "[\u00ad\u034f\u061c\u115f\u1160\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f"
     "\u3164\ufe00-\ufe0f\ufeff\U000e0000-\U000e01ef]"
 )
-_HAN = re.compile("[\u3400-\u9fff]")
+HAN = re.compile("[\u3400-\u9fff]")
 _WORD_OR_MARK = re.compile(r"\w+|[^\w\s]")
 # Replacing these first lets most Chinese texts pass the quick check of NFKC, which is far cheaper.
 _WIDE_MARKS = [(mark, unicodedata.normalize("NFKC", mark)) for mark in "，！？～（）：；…"]
@@ -60,8 +60,11 @@ def words(text: str, cut: Cutter = fast_jieba) -> list[str]:
     >>> words("Great food!"), words("服务很好")
     (['great', 'food', '!'], ['服务', '很', '好'])
     """
-    text = normalise(text)
-    if text.isascii() or not _HAN.search(text):
+    return _split(normalise(text), cut)
+
+
+def _split(text: str, cut: Cutter) -> list[str]:
+    if text.isascii() or not HAN.search(text):
         return _WORD_OR_MARK.findall(text)
     return cut(" ".join(text.split()))
 
@@ -91,10 +94,11 @@ class Tokens:
     """The hashed words of several texts, end to end."""
 
     def __init__(self, texts: Sequence[str], cut: Cutter = fast_jieba) -> None:
-        split = [words(text, cut) for text in texts]
+        self._texts = list(map(normalise, texts))
+        self.words = [_split(text, cut) for text in self._texts]
         self.count = len(texts)
-        self.hashes = hash_texts(list(chain.from_iterable(split)), 0)
-        self.text = np.repeat(np.arange(self.count), list(map(len, split)))
+        self.hashes = hash_texts(list(chain.from_iterable(self.words)), 0)
+        self.text = np.repeat(np.arange(self.count), list(map(len, self.words)))
 
     def word_slots(self) -> Array:
         return _slots(self.hashes)
@@ -103,11 +107,25 @@ class Tokens:
         """The slot of each word together with the next."""
         return _slots(mix(self.hashes[:-1], self.hashes[1:]))
 
-    def terms(self) -> Terms:
+    def han_characters(self) -> tuple[Array, Array]:
+        """The slot of each Chinese character, and where it stands in the texts end to end."""
+        joined = "".join(self._texts)
+        codes = np.frombuffer(b"" if joined.isascii() else joined.encode("utf-32-le"), "<u4")
+        places = np.flatnonzero((codes >= 0x3400) & (codes <= 0x9FFF))
+        return _slots(mix(codes[places].astype(np.uint64), 0)), places
+
+    def terms(self, characters: bool = True) -> Terms:
+        """Words, word pairs and Chinese characters, which carry meaning across rare words."""
         inside = self.text[:-1] == self.text[1:]
-        singles = self.text << TERM_BITS | self.word_slots()
-        pairs = (self.text[1:] << TERM_BITS | self.pair_slots())[inside]
-        cells = np.sort(np.concatenate([singles, pairs]))
+        parts = [
+            self.text << TERM_BITS | self.word_slots(),
+            (self.text[1:] << TERM_BITS | self.pair_slots())[inside],
+        ]
+        if characters and len((found := self.han_characters())[0]):
+            text = np.repeat(np.arange(self.count), list(map(len, self._texts)))
+            parts.append(text[found[1]] << TERM_BITS | found[0])
+        cells = np.concatenate(parts)
+        cells = np.sort(cells.astype(np.int32) if self.count < 1 << (31 - TERM_BITS) else cells)
         cells = cells[np.diff(cells, prepend=-1) != 0]
         ends = cells.searchsorted(np.arange(1, self.count + 1) << TERM_BITS)
         return Terms((cells & (TERM_SLOTS - 1)).astype(np.int32), ends)

@@ -1,13 +1,16 @@
 """Fits the text model to a bounded sample, and scores that sample out of fold."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from models.batch import Batch
+from models.evidence import Evidence, subset, unpack_seen
 from models.records import Array, Rows
 from models.regression import TermRegression
 from models.reports import Reports, Sample, uniform
+from models.scorer import Scorer, sigmoid
+from models.signals import SIGNALS
 from models.store import Store
 from models.text import TERM_SLOTS, Terms, Tokens
 from models.text_model import LARGEST_SCORE, TextModel, tf_idf
@@ -17,6 +20,7 @@ _FOLDS = 8
 _MOST_STEPS = 12
 _FEWEST_REPORTS = 10
 _MOST_CACHED = 150_000
+_WORDLESS = [s for s in SIGNALS.values() if not any("wording" in name for name in s.evidence)]
 
 
 class TextFit(NamedTuple):
@@ -26,8 +30,8 @@ class TextFit(NamedTuple):
 
 
 class TextLearner:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, sample_size: int = _SAMPLE) -> None:
+        self._store, self._sample_size = store, sample_size
         self._terms: dict[int, Array] = {}  # by review key and content stamp
 
     def remember(self, batch: Batch) -> None:
@@ -37,15 +41,25 @@ class TextLearner:
             texts = (slots for terms in batch.terms for slots in terms.split())
             self._terms.update(zip(names, texts, strict=True))
 
-    def fit(self, reports: Reports) -> TextFit | None:
+    def fit(
+        self, reports: Reports, behaviour: Scorer, evidence: Evidence | None = None
+    ) -> TextFit | None:
+        """Learn what texts tell beyond `behaviour`, judged on `evidence` or else as on arrival."""
         with_text = reports.reviews["length"] > 0
         if np.count_nonzero(with_text & reports.reported) < _FEWEST_REPORTS:
             return None
-        sample = reports.sample(_SAMPLE, recency=0, among=with_text)
+        sample = reports.sample(self._sample_size, recency=0, among=with_text)
         reviews = reports.reviews.take(sample.rows)
         authors = np.where(reviews["user"] != 0, reviews["user"], reviews["key"])
         folds = (uniform(authors, 2) * _FOLDS).astype(int)
-        fitted = _fit(self._terms_of(reviews), sample, folds)
+        known = unpack_seen(reviews["seen"]) if evidence is None else subset(evidence, sample.rows)
+        parts = behaviour.parts(known, _WORDLESS)
+        expected = _shared_out(
+            sigmoid(behaviour.logits(parts, len(reviews))) * sample.maturity, sample
+        )
+        # Not all the way: what behaviour and wording both show is worth a little twice.
+        expected = 0.75 * expected + 0.25 * _shared_out(sample.maturity, sample)
+        fitted = _fit(self._terms_of(reviews), sample, expected.clip(1e-4, 0.99), folds)
         return fitted and TextFit(fitted[0], sample.rows, fitted[1])
 
     def _terms_of(self, reviews: Rows) -> Terms:
@@ -61,48 +75,50 @@ class TextLearner:
         return terms
 
 
-def _fit(terms: Terms, sample: Sample, folds: Array) -> tuple[TextModel, Array] | None:
-    from scipy.sparse import csr_array
+def _shared_out(chances: Array, sample: Sample) -> Array:
+    """Chances scaled so that they add up to the reports that there are."""
+    return chances * (sample.weight @ sample.reported / (sample.weight @ chances))
 
-    size, everyone = len(folds), np.arange(len(folds))
+
+def _fit(
+    terms: Terms, sample: Sample, expected: Array, folds: Array
+) -> tuple[TextModel, Array] | None:
     counts = np.bincount(terms.slots, minlength=TERM_SLOTS)
-    rarity = np.log((size + 1) / (counts + 1)).astype("<f2")
-    values = tf_idf(terms, rarity.astype(np.float32))
-    # A term of one text can tell nothing of another; all such share the unused column 0.
-    shared = np.flatnonzero(counts > 1)
-    column = np.zeros(TERM_SLOTS, np.int32)
-    column[shared] = np.arange(1, len(shared) + 1)
-    columns = column.take(terms.slots)
-    bounds = np.append(0, terms.ends).astype(np.int32)
-    matrix = csr_array((values * (columns > 0), columns, bounds), (size, len(shared) + 1))
-
-    weight = sample.weight * np.where(sample.reported, 1, np.maximum(sample.maturity, 0.01))
-    training = (weight[:, None] * (folds[:, None] != np.arange(_FOLDS))).astype(np.float32)
+    rarity = (1 + np.log((len(folds) + 1) / (counts + 1))).astype("<f2")
+    shared = np.flatnonzero(counts > 1)  # a term of one text can tell nothing of another
+    matrix = _term_matrix(terms, rarity.astype(np.float32), shared)
+    training = (sample.weight[:, None] * (folds[:, None] != np.arange(_FOLDS))).astype(np.float32)
     if not training.any(axis=0).all():
         return None
-    regression = TermRegression(matrix, sample.reported, training)
-    target = weight * (sample.reported - np.average(sample.reported, weights=weight))
+
+    regression = TermRegression(matrix, sample.reported, expected, training)
+    surprise = sample.weight * (sample.reported - expected)
+    own_fold = np.arange(len(folds)), folds
     best, best_agreement = None, 0.0
     for _ in range(_MOST_STEPS):  # stopping early is the regularisation
         regression.learn_step()
-        scores = matrix @ regression.term_weights
-        held_out, centres = scores[everyone, folds], np.zeros(_FOLDS)
-        for fold in np.unique(folds):
-            centres[fold] = np.average(held_out[folds == fold], weights=weight[folds == fold])
-        held_out = held_out - centres[folds]
-        spread = np.sqrt(np.average(held_out**2, weights=weight)) + 1e-9
-        agreement = held_out @ target / spread
-        if agreement <= best_agreement * 1.002:
+        held_out = regression.logits[own_fold]
+        spread = np.sqrt(np.average(held_out**2, weights=sample.weight)) + 1e-9
+        agreement = held_out @ surprise / spread
+        if agreement <= best_agreement * 1.005:
             break
         best_agreement = agreement
-        best = (
-            regression.term_weights.mean(axis=1) / spread,
-            centres.mean() / spread,
-            held_out / spread,
-        )
+        best = regression.term_weights.mean(axis=1) / spread, held_out / spread
     if best is None:
         return None
     weights = np.zeros(TERM_SLOTS, "<f2")
     weights[shared] = best[0][1:]
-    model = TextModel(rarity.tobytes(), weights.tobytes(), -float(best[1]))
-    return model, np.clip(best[2], -LARGEST_SCORE, LARGEST_SCORE).astype(np.float32)
+    intercept = -float(np.average(matrix @ best[0], weights=sample.weight))
+    model = TextModel(rarity.tobytes(), weights.tobytes(), intercept)
+    return model, np.clip(best[1], -LARGEST_SCORE, LARGEST_SCORE).astype(np.float32)
+
+
+def _term_matrix(terms: Terms, rarity: Array, slots: Array) -> Any:
+    """TF-IDF as a sparse matrix with a column for each of `slots`, after an empty column 0."""
+    from scipy.sparse import csr_array
+
+    column = np.zeros(TERM_SLOTS, np.int32)
+    column[slots] = np.arange(1, len(slots) + 1)
+    columns, bounds = column.take(terms.slots), np.append(0, terms.ends).astype(np.int32)
+    values = tf_idf(terms, rarity) * (columns > 0)
+    return csr_array((values, columns, bounds), (len(terms.ends), len(slots) + 1))

@@ -4,7 +4,7 @@ import msgspec
 import numpy as np
 
 from models.records import Array
-from models.text import Terms, Tokens, words
+from models.text import HAN, Terms, Tokens
 
 LARGEST_SCORE = 4.0
 
@@ -50,4 +50,7 @@ class TextModel(msgspec.Struct, dict=True):
         pairs = parts[terms.slots.searchsorted(tokens.pair_slots())] / 2
         singles[:-1] += pairs
         singles[1:] += pairs
-        return list(zip(words(text), singles.tolist(), strict=True))
+        (words,), (slots, _) = tokens.words, tokens.han_characters()
+        owners = [place for place, word in enumerate(words) for _ in HAN.findall(word)]
+        np.add.at(singles, np.array(owners, int), parts[terms.slots.searchsorted(slots)])
+        return list(zip(words, singles.tolist(), strict=True))

@@ -6,7 +6,6 @@ import numpy as np
 
 from models.messages import Stage
 from models.records import FAKE, STAGES, Array, Rows, State, Status, is_open, labels_of, put_rows
-
 from models.store import Store
 
 NOTICEABLE = 0.02

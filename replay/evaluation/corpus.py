@@ -40,7 +40,7 @@ class Corpus:
     def _terms(self) -> Terms:
         texts = self.store.content(self.reviews["key"])["text"].fill_null("").to_list()
         parts = (
-            Tokens(texts[start : start + _TEXTS_AT_ONCE], reference_jieba).terms()
+            Tokens(texts[start : start + _TEXTS_AT_ONCE], reference_jieba).terms(characters=False)
             for start in range(0, len(texts), _TEXTS_AT_ONCE)
         )
         return Terms.join([slots for part in parts for slots in part.split()])

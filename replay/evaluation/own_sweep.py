@@ -8,7 +8,6 @@ from models.records import FAKE, copy_rows
 from models.reports import Reports, recent_time
 from models.scorer import sigmoid
 from models.sweep import AlertPolicy, Sweep, run_sweep
-from models.text import fast_jieba
 from models.text_learner import TextLearner
 from replay.evaluation.corpus import Corpus
 
@@ -16,8 +15,7 @@ from replay.evaluation.corpus import Corpus
 class OwnSweep:
     def __init__(self, corpus: Corpus) -> None:
         self._corpus = corpus
-        self._text = TextLearner(corpus.store)
-        self._terms = corpus.terms(fast_jieba)
+        self._text = TextLearner(corpus.store, 3 * len(corpus.reviews))  # every text
 
     def __call__(self, task: Task) -> Prediction:
         sweep = self._sweep(task)
@@ -34,8 +32,5 @@ class OwnSweep:
         reviews["filter_time"] = reviews["time"]
         reports = Reports(reviews, recent_time(np.sort(reviews["time"])))
         reports.maturity = task.training.astype(np.float32)
-        if text := self._text.fit(reports):
-            # A text outside the learner's sample would have been scored on arrival.
-            reviews["wording"] = text.model.score(self._terms)
         subjects = self._corpus.store.tables["subjects"].all
-        return run_sweep(reports, subjects, text, AlertPolicy())
+        return run_sweep(reports, subjects, self._text, AlertPolicy())
