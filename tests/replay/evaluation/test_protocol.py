@@ -117,3 +117,11 @@ def test_too_many_reviews_are_refused(monkeypatch):
     monkeypatch.setattr(corpus_module, "MOST_REVIEWS", 599)
     with pytest.raises(UserError, match="at most 599 reviews"):
         loaded(FAKE)
+
+
+def test_the_published_methods_read_words_and_word_pairs_only():
+    events = SITE.events.with_columns(
+        text=pl.when(pl.col("type") == "review").then(pl.lit("服务环境"))
+    )
+    corpus, _ = load_corpus(events)
+    assert corpus.network.text.shape[1] == len(["服务", "环境", "服务 环境"])
