@@ -5,10 +5,11 @@ from itertools import chain, islice
 import numpy as np
 
 from models.counters import COPY_NODES, COUNTERS, node_keys
+from models.counting import filled
 from models.graph import Groups
 from models.identity import mix
 from models.messages import Campaign, Target
-from models.outgoing import counted, iso_times
+from models.outgoing import iso_times
 from models.records import Rows
 from models.store import Store
 
@@ -95,6 +96,6 @@ def _evidence(members: Rows, campaigns: Groups) -> list[list[str]]:
         nodes = np.rint(campaigns.totals(np.where(sharing, 1 / (company[kind] + 1), 0)))
         for place in np.flatnonzero(4 * reviews >= campaigns.sizes).tolist():
             found[place].append(
-                (-reviews[place], counted(_SHARED[kind], reviews[place], nodes[place]))
+                (-reviews[place], filled(_SHARED[kind], reviews[place], nodes[place]))
             )
     return [[sentence for _, sentence in sorted(shared)] for shared in found]

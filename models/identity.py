@@ -1,7 +1,7 @@
 """Ids become keys: 64-bit hashes, so that no feature can depend on how an id is spelled."""
 
-import ipaddress
 from itertools import repeat
+from socket import AF_INET, AF_INET6, inet_ntop, inet_pton
 from typing import Literal
 
 import numpy as np
@@ -19,6 +19,7 @@ _PLACEHOLDERS = [
     *("anonymous", "[deleted]", "\\n", "匿名", "匿名用户", "未知"),
 ]
 _NO_ADDRESS = ["0.0.0.0", "::/64", "127.0.0.1"]
+_IPV4_INSIDE_IPV6 = bytes(10) + b"\xff\xff"
 _OCTET = r"(?:0|[1-9]\d{0,2})"
 _IPV4 = rf"^{_OCTET}\.{_OCTET}\.{_OCTET}\.{_OCTET}$"
 
@@ -68,7 +69,7 @@ def canonical_ids(entity: Entity, ids: pl.Series) -> pl.Series:
     if entity == "ip":
         unusual = (names.str.contains("[.:]") & ~names.str.contains(_IPV4)).arg_true()
         if len(unusual):
-            names = names.scatter(unusual, [_address(name) for name in names[unusual]])
+            names = names.scatter(unusual, [_address(name) for name in names[unusual].to_list()])
         absent |= names.is_in(_NO_ADDRESS)
     return names.scatter(absent.arg_true(), None)
 
@@ -78,13 +79,14 @@ def _address(name: str) -> str:
     if host.count(":") == 1:  # with a port
         host = host.partition(":")[0]
     try:
-        address = ipaddress.ip_address(host)
-    except ValueError:
+        if ":" not in host:
+            return inet_ntop(AF_INET, inet_pton(AF_INET, host))
+        packed = inet_pton(AF_INET6, host.partition("%")[0])
+    except (OSError, ValueError):
         return name
-    if isinstance(address, ipaddress.IPv4Address):
-        return str(address)
-    network = ipaddress.IPv6Address(int(address) >> 64 << 64)
-    return str(address.ipv4_mapped or f"{network}/64")
+    if packed.startswith(_IPV4_INSIDE_IPV6):
+        return inet_ntop(AF_INET, packed[12:])
+    return inet_ntop(AF_INET6, packed[:8] + bytes(8)) + "/64"
 
 
 def _keys(entity: Entity, names: pl.Series) -> Keys:

@@ -1,11 +1,11 @@
 """Stored rows as the messages and sentences that people and programs read."""
 
-import string
 from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
 
+from models.counting import filled
 from models.messages import Alert, AlertKind, AlertStatus, Reason, Verdict
 from models.records import FAKE, STAGES, Array, Rows, Status, labels_of
 from models.signals import SIGNALS
@@ -24,31 +24,12 @@ _DECISIONS = {
 }
 
 
-class _Counting(string.Formatter):
-    def format_field(self, value: float, spec: str) -> str:
-        if spec.startswith("."):
-            return format(value, spec)
-        number = f"{value:,.0f}" if value == int(value) else f"{value:,.1f}"
-        if not spec:
-            return number
-        plural = spec[:-1] + "ies" if spec.endswith("py") else spec + "s"
-        return f"{number} {spec if value == 1 else plural}"
-
-
-def counted(sentence: str, *values: float) -> str:
-    """
-    >>> counted("{0} of {1:other review} on {2:day}", 4, 1200, 1)
-    '4 of 1,200 other reviews on 1 day'
-    """
-    return _Counting().format(sentence, *values)
-
-
 @lru_cache(maxsize=50_000)
 def _wording(code: int, first: float, second: float) -> tuple[str, str]:
     signal = SIGNALS.get(code)
     if signal is None:
         return "retired", "Evidence that this version no longer uses"
-    return signal.name, counted(signal.sentence, first, second)
+    return signal.name, filled(signal.sentence, first, second)
 
 
 def _reason(code: int, weight: float, first: float, second: float) -> Reason:

@@ -17,6 +17,8 @@ def _import_when_used(name: str) -> None:
         spec.loader = importlib.util.LazyLoader(spec.loader)
         sys.modules[name] = module = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(module)
+        parent, _, child = name.rpartition(".")
+        setattr(sys.modules[parent], child, module)
 
 
 # River's linear models pull in its distributions and so scipy.stats: two thirds of their import.
@@ -25,7 +27,8 @@ _import_when_used("river.proba")
 from river import linear_model, optim  # noqa: E402
 
 _LONGEST_STEP = 1.5  # in log-odds, for an average review
-_SETTLED = 0.02
+_NEAR = 0.3
+_SETTLED = 0.03
 
 
 class ReportLoss(optim.losses.BinaryLoss):
@@ -71,10 +74,12 @@ class NewtonStep(optim.base.Optimizer):
 
     def _step_with_dict(self, w: Any, g: Any) -> Any:
         moved = np.array([w[name] for name in g])
-        curvature = self.weight * self.loss.curvature(self.features @ moved)
-        scaled = self.features * np.sqrt(curvature)[:, None]
-        self.hessian = scaled.T @ scaled + np.diag(self.ridge)
-        gradient = np.array(list(g.values())) * len(scaled) + self.ridge * (moved - self.pull)
+        if self.last_step > _NEAR:  # after a short step, the last curvature still serves
+            curvature = self.weight * self.loss.curvature(self.features @ moved)
+            scaled = np.multiply(self.features, np.sqrt(curvature)[:, None], dtype=np.float32)
+            self.hessian = scaled.T @ scaled + np.diag(self.ridge)
+        mean_gradient = np.array(list(g.values()))
+        gradient = mean_gradient * len(self.weight) + self.ridge * (moved - self.pull)
         step = np.linalg.solve(self.hessian, gradient)
         self.last_step = float(np.sqrt(np.mean(np.square(self.features[::8] @ step))))
         for name, change in zip(g, step / max(1, self.last_step / _LONGEST_STEP), strict=True):
@@ -113,8 +118,9 @@ class Regression:
     def held_out_logits(self) -> Array:
         """Each example's log-odds had it been left out of the fit, by one Newton step back."""
         moved, weight = self._features @ self._moved, self._newton.weight
-        inverse = np.linalg.inv(self._newton.hessian)
-        leverage = weight * np.einsum("ij,ij->i", self._features @ inverse, self._features)
+        inverse = np.linalg.inv(self._newton.hessian).astype(np.float32)
+        columns = self._features.T.astype(np.float32)
+        leverage = weight * _dots(inverse @ columns, columns)
         room = np.maximum(1 - leverage * self._loss.curvature(moved), 0.2)
         shift = self._loss.gradient(self._reported, moved) * leverage / room
         return self._loss.offset + moved + shift

@@ -76,7 +76,7 @@ def copied_text(copy_reviews: Array) -> Features:
 
 @signal(
     5,
-    "{0} of {1:near-copy} of this text reported",
+    "{0} of {1:near-copy} of this text {0:was} reported",
     *("copy_reported", "copy_reviews"),
     prior=(0.4, 0, 0),
     telling=_some,
@@ -106,7 +106,7 @@ def new_account(user_reviews: Array) -> Features:
 
 @signal(
     11,
-    "{0} of this account's {1:other review} reported",
+    "{0} of this account's {1:other review} {0:was} reported",
     *("user_reported", "user_reviews"),
     prior=(0.6, 1, 0),
     telling=_some,
@@ -187,7 +187,7 @@ def shared_ip(ip_accounts: Array, ip_reviews: Array) -> Features:
 
 @signal(
     21,
-    "{0} of {1:other review} from this IP reported",
+    "{0} of {1:other review} from this IP {0:was} reported",
     *("ip_reported", "ip_reviews"),
     prior=(0.6, 0.3, 0),
     telling=_some,
@@ -242,7 +242,7 @@ def ip_cleared(ip_cleared: Array, ip_reviews: Array) -> Features:
 
 @signal(
     27,
-    "{0} of {1:review} from neighbouring addresses reported",
+    "{0} of {1:review} from neighbouring addresses {0:was} reported",
     *("subnet_reported", "subnet_reviews"),
     prior=(0.4, 0, 0),
     telling=_some,
@@ -266,7 +266,7 @@ def subnet_accounts(
 
 @signal(
     29,
-    "{0} of {1:other review} from this IP with the same rating reported",
+    "{0} of {1:other review} from this IP with the same rating {0:was} reported",
     *("chorus_reported", "chorus_reviews"),
     prior=(0.3, 0, 0),
     telling=_some,
@@ -303,7 +303,7 @@ def little_known_product(product_reviews: Array) -> Features:
 
 @signal(
     32,
-    "{0} of this product's {1:other review} reported",
+    "{0} of this product's {1:other review} {0:was} reported",
     *("product_reported", "product_reviews"),
     prior=(0.3,),
     telling=_some,
@@ -329,7 +329,7 @@ def product_accounts(
 
 @signal(
     34,
-    "{0} of this product's {1:other review} in these months reported",
+    "{0} of this product's {1:other review} in these months {0:was} reported",
     *("season_reported", "season_reviews"),
     prior=(0.3,),
     telling=_some,
@@ -401,7 +401,7 @@ def burst_accounts(burst_newcomers: Array, burst_reviews: Array, newcomer_share:
 
 @signal(
     39,
-    "{0} of the product's {1:other review} within three days reported",
+    "{0} of the product's {1:other review} within three days {0:was} reported",
     *("burst_reported", "burst_reviews"),
     prior=(0.3,),
     telling=_some,

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from models.counting import filled
 from models.identity import canonical_ids
 from models.messages import Alert, AlertKind, Reason, Stage
-from models.outgoing import alert_id, alerts_from, counted
+from models.outgoing import alert_id, alerts_from
 from models.records import Kind, Rows
 from models.store import Store
 from models.verdicts import revise_alerts, revision_floor, stage_number
@@ -28,10 +29,14 @@ def _reasons(subjects: Rows) -> list[list[Reason]]:
     columns = (subjects[name].tolist() for name in ("size", "reported", "flagged"))
     return [
         [
-            Reason(code, 0.0, counted(sentence, count, size))
+            Reason(code, 0.0, filled(sentence, count, size))
             for code, sentence, count in (
-                ("reported_reviews", "{0} of its {1:review} reported", reported),
-                ("flagged_reviews", "{0} of its {1:review} flagged and not reported", flagged),
+                ("reported_reviews", "{0} of its {1:review} {0:was} reported", reported),
+                (
+                    "flagged_reviews",
+                    "{0} of its {1:review} {0:was} flagged and not reported",
+                    flagged,
+                ),
             )
             if count
         ]

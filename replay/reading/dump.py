@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from models.counting import counted
 from models.events import MAX_ID_LENGTH, MAX_TEXT_LENGTH
 from replay.reading.cells import is_absent, trimmed
 from replay.reading.columns import CLOCK
@@ -9,7 +10,7 @@ from replay.reading.identities import ID_FIELDS, content_ids, read_ids
 from replay.reading.labels import read_labels
 from replay.reading.options import ReadOptions
 from replay.reading.ratings import read_ratings
-from replay.reading.result import Account, ColumnUse, counted, quoted
+from replay.reading.result import Account, ColumnUse, quoted
 from replay.reading.table import Table
 from replay.reading.times import read_times
 

@@ -7,8 +7,9 @@ from itertools import islice
 
 import polars as pl
 
+from models.counting import counted
 from replay.reading.layout import Layout
-from replay.reading.result import Account, counted
+from replay.reading.result import Account
 from replay.reading.table import Table, cell_names
 
 _BATCH_ROWS = 50_000

@@ -2,10 +2,11 @@
 
 import polars as pl
 
+from models.counting import counted
 from models.errors import UserError
 from replay.reading.dump import CONTENT
 from replay.reading.identities import content_ids
-from replay.reading.result import counted, quoted
+from replay.reading.result import quoted
 
 _OWNER = ("user_id", "product_id")
 

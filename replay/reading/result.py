@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 import msgspec
 import polars as pl
 
+from models.counting import counted
 from models.errors import UserError
 from replay.reading.limits import MAX_REJECTED_CONTENT
 
@@ -103,7 +104,3 @@ def printable(text: str) -> str:
 def quoted(value: object, length: int = 60) -> str:
     text = str(value)
     return f"`{text[:length]}…`" if len(text) > length else f"`{text}`"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

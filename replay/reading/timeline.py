@@ -4,13 +4,13 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from models.counting import counted
 from models.events import LATEST_TIME
 from models.frames import EVENT_SCHEMA
 from replay.reading.dump import CONTENT
 from replay.reading.identities import draws
 from replay.reading.options import ReadOptions
 from replay.reading.repeats import all_distinct, settle_repeats
-from replay.reading.result import counted
 
 MADE_UP_START = 1_577_836_800.0  # 2020-01-01
 YEAR = 365 * 86_400

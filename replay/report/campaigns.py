@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from models.counting import counted
 from models.messages import Alert, Campaign
 from replay.report.figures import Metrics
 from replay.report.findings import Findings
-from replay.report.formats import MISSING, counted, decimal, short_id
+from replay.report.formats import MISSING, decimal, short_id
 from replay.report.layout import Block, Details, Section, Table, Text
 
 TOP_CAMPAIGNS = 12

@@ -24,14 +24,6 @@ def percent(share: float | None) -> str:
     return f"{share:.1%}" if 0 < share < 0.0995 else f"{share:.0%}"
 
 
-def counted(count: int, noun: str) -> str:
-    """
-    >>> counted(1, "review"), counted(1200, "IP")
-    ('1 review', '1,200 IPs')
-    """
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def date(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).date().isoformat()
 

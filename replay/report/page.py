@@ -1,9 +1,10 @@
 """report.html: the outcome first, then the evidence for it, then the suspects."""
 
+from models.counting import counted
 from replay.report.campaigns import campaign_section
 from replay.report.figures import Metrics
 from replay.report.findings import Findings
-from replay.report.formats import counted, date, decimal, percent, shortened
+from replay.report.formats import date, decimal, percent, shortened
 from replay.report.layout import Block, Row, Section, Text, Tile, render_page
 from replay.report.plots import score_distribution
 from replay.report.quality import quality_sections

@@ -1,8 +1,9 @@
 """The sections that grade the scores."""
 
+from models.counting import counted
 from replay.report import plots
 from replay.report.figures import Metrics
-from replay.report.formats import counted, decimal, percent
+from replay.report.formats import decimal, percent
 from replay.report.layout import Row, Section, Table, Text
 from replay.report.summary import final_name
 

@@ -1,8 +1,9 @@
 """A replay in a few sentences, for the terminal and for the top of the page."""
 
+from models.counting import counted
 from replay.report.figures import Metrics
 from replay.report.findings import Findings
-from replay.report.formats import counted, decimal, percent
+from replay.report.formats import decimal, percent
 
 FEW_FAKES = 50
 

@@ -4,10 +4,11 @@ from typing import Any
 
 import polars as pl
 
+from models.counting import counted
 from models.identity import Entity, canonical_ids
 from models.messages import Alert
 from replay.report.findings import Findings
-from replay.report.formats import MISSING, counted, date, decimal, short_id, shortened
+from replay.report.formats import MISSING, date, decimal, short_id, shortened
 from replay.report.layout import Section, Table, Text
 
 TOP_REVIEWS = 15

@@ -1,5 +1,6 @@
 """The `shillwatch` command. Command modules import their libraries only when they run."""
 
+import gc
 import os
 import sys
 
@@ -46,6 +47,7 @@ app.add_typer(dead_letters, name="dead-letters")
 def main() -> None:
     # The matrices here are narrow: more threads would only spin, and starve other workers.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(50_000)  # batches make many short-lived objects, and next to no cycles
     try:
         app()
     except UserError as error:

@@ -1,8 +1,6 @@
 """`shillwatch replay`"""
 
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,16 +8,10 @@ import typer
 from typer import Argument, Option
 
 from stream_app.cli.input_options import with_input_options
+from stream_app.cli.progress import progress_bar
 
 if TYPE_CHECKING:
     from replay.reading import ReadOptions
-
-
-@contextmanager
-def _progress(events: int) -> Iterator[Callable[[int], None]]:
-    hidden = not sys.stderr.isatty()
-    with typer.progressbar(length=events, label="Scoring", file=sys.stderr, hidden=hidden) as bar:
-        yield bar.update
 
 
 @with_input_options
@@ -57,4 +49,4 @@ def replay(
 
     policy = AlertPolicy(alert_threshold, alert_budget)
     job = ReplayJob(files, out, options, policy, not no_sweep, truth, resume, save, force)
-    job.run(typer.echo, _progress)
+    job.run(typer.echo, partial(progress_bar, "Scoring"))

@@ -23,7 +23,7 @@ def send(
     namespace: NamespaceOption = None,
 ) -> None:
     """Publish dumps or event logs to the events topic, in time order."""
-    from replay.reading.result import counted
+    from models.counting import counted
     from stream_app.kafka.publisher import Publisher
     from stream_app.kafka.topics import create_topics
     from stream_app.sending import messages_of, read_for_sending
