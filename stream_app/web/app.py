@@ -1,7 +1,7 @@
 """The application: its routes, who may use them, and how errors are shown."""
 
 from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from models.errors import UserError
+from stream_app import logs
 from stream_app.web.api import operations, routes
 from stream_app.web.console import assets, cases, decisions, pages, sign_in
 from stream_app.web.console.rendering import error_page
@@ -40,6 +41,7 @@ def create_app(site: Site, hosts: Iterable[str] = ()) -> FastAPI:
         app.include_router(router, dependencies=[Depends(sign_in.admit)], include_in_schema=False)
     for error in (HTTPException, RequestValidationError, UserError, ClientDisconnect):
         app.add_exception_handler(error, _refuse)
+    app.add_exception_handler(Exception, _fail)
     app.add_middleware(Guard, hosts=hosts)
     app.add_middleware(Timing, registry=app.state.metrics)
     return app
@@ -47,9 +49,9 @@ def create_app(site: Site, hosts: Iterable[str] = ()) -> FastAPI:
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    if live := app.state.site.live:
-        live.intake.listen()
-    yield
+    live = app.state.site.live
+    async with live.intake.running() if live else nullcontext():
+        yield
 
 
 async def _bearer(request: Request, site: TheSite) -> None:
@@ -61,6 +63,10 @@ async def _refuse(request: Request, error: Exception) -> Response:
     if request.scope["path"].startswith(_FOR_PROGRAMS):
         return problem_response(refusal)
     return error_page(request, refusal)
+
+
+async def _fail(_: Request, error: Exception) -> Response:
+    return problem_response(Refusal(500, f"{logs.failure(error)}. The server's log has its place"))
 
 
 def _as_refusal(error: Exception) -> HTTPException:

@@ -1,14 +1,14 @@
 """The connections and background chores of a server on the live state."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
+from stream_app.health import Health
 from stream_app.kafka import topics
 from stream_app.kafka.clients import open_admin
 from stream_app.redis import Mirror, RedisStore, open_store
 from stream_app.redis.presence import Board
 from stream_app.settings import Settings
-from stream_app.web.chores import Chore
 from stream_app.web.intake.batches import Intake
 from stream_app.web.reader import Reader
 
@@ -21,13 +21,14 @@ class Live:
         self.intake = intake
         self.reader = Reader(store, Mirror(store))
         self.board = Board(store.connection)
-        self.chores: list[Chore] = []
+        self.health = Health()
         self.lag: int | None = None  # events in Kafka that no worker has applied
         self._settings, self._store = settings, store
 
     @property
-    def is_well(self) -> bool:
-        return all(chore.is_well for chore in self.chores)
+    def failure(self) -> str | None:
+        """Why the server has to stop: one that cannot work is better restarted than left up."""
+        return self.health.failure or self.intake.failure
 
     def measure_lag(self) -> None:
         topic = self._settings.events_topic
@@ -39,7 +40,7 @@ class Live:
 
 
 @contextmanager
-def open_live(settings: Settings, say: Callable[[str], None]) -> Iterator[Live]:
+def open_live(settings: Settings) -> Iterator[Live]:
     with ExitStack() as stack:
         store = stack.enter_context(closing(open_store(settings)))
         store.connection.refuse_eviction()
@@ -47,8 +48,7 @@ def open_live(settings: Settings, say: Callable[[str], None]) -> Iterator[Live]:
         intake = stack.enter_context(closing(Intake(settings)))
         live = Live(settings, store, intake)  # reads every row while the scoring process starts
         intake.wait_until_ready()
-        live.chores = [
-            stack.enter_context(Chore(live.reader.refresh, _MIRROR_SECONDS, say)),
-            stack.enter_context(Chore(live.measure_lag, _LAG_SECONDS, say)),
-        ]
+        stack.callback(live.health.stopping.set)
+        live.health.keep_doing("mirror", live.reader.refresh, _MIRROR_SECONDS)
+        live.health.keep_doing("lag", live.measure_lag, _LAG_SECONDS)
         yield live

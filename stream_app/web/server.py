@@ -10,10 +10,11 @@ import uvicorn
 
 from models.errors import UserError
 from replay.snapshot import load_swept
+from stream_app import logs
 from stream_app.settings import Settings
 from stream_app.web.access import Access
 from stream_app.web.app import create_app
-from stream_app.web.chores import share_interpreter
+from stream_app.web.interpreter import shorten_pauses
 from stream_app.web.live import open_live
 from stream_app.web.reader import MemoryRows, Reader
 from stream_app.web.site import Site
@@ -22,6 +23,7 @@ from stream_app.web.site import Site
 def serve(
     settings: Settings, host: str, port: int, snapshot: Path | None, say: Callable[[str], None]
 ) -> None:
+    logs.start_logging()
     token = settings.token.get_secret_value() if settings.token else None
     access = Access(token, settings.namespace)
     with ExitStack() as stack:
@@ -30,23 +32,23 @@ def serve(
             store = load_swept(snapshot)
             site = Site(snapshot.name, Reader(store, MemoryRows(store)), access, None)
         else:
-            live = stack.enter_context(open_live(settings, say))
+            live = stack.enter_context(open_live(settings))
             site = Site(settings.namespace, live.reader, access, live)
         config = uvicorn.Config(
             create_app(site, [host, *settings.allowed_hosts.split(",")]),
-            log_level="warning",
+            log_config=None,
             access_log=False,  # paths hold user ids and addresses
             server_header=False,
             ws="none",
             timeout_keep_alive=75,  # longer than a proxy's, which would reuse a closing connection
             timeout_graceful_shutdown=20,
         )
-        share_interpreter()
+        shorten_pauses()
         listener.listen(config.backlog)
         say(f"Serving {site.name}{' read-only' if snapshot else ''} at {_url(listener)}")
         _Server(config, site).run([listener])
-        if site.live and site.live.intake.stopped:
-            raise UserError("The scoring process has stopped, so the server stops too")
+        if site.live and site.live.failure:
+            raise UserError(site.live.failure)
 
 
 class _Server(uvicorn.Server):
@@ -55,8 +57,8 @@ class _Server(uvicorn.Server):
         self._live = site.live
 
     async def on_tick(self, counter: int) -> bool:
-        """Whether to stop. A server that cannot score is better restarted than left up."""
-        return await super().on_tick(counter) or bool(self._live and self._live.intake.stopped)
+        """Whether to stop."""
+        return await super().on_tick(counter) or bool(self._live and self._live.failure)
 
 
 def _bind(host: str, port: int, *, protected: bool) -> socket.socket:

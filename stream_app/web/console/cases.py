@@ -11,7 +11,7 @@ from fastapi.responses import StreamingResponse
 
 from models.records import FAKE
 from stream_app.web.console.drawing import draw
-from stream_app.web.console.figures import timeline_chart
+from stream_app.web.console.figures import WIDE, stacks
 from stream_app.web.console.rendering import NAME, kind_name, page
 from stream_app.web.parameters import Id, Offset
 from stream_app.web.queries.cases import Case, Order, find_case, groups_of
@@ -66,7 +66,9 @@ def _add_group_page(kind: CaseKind) -> None:
         with site.reader.view() as view:
             case = _found(view, kind, id)
             links = links_of(case)
+            drawing = draw(neighbourhood(case, links))
             reported = case.column("label") == FAKE
+            over_time = timeline(case.column("time"), reported, case.column("flagged"))
             return page(
                 request,
                 "group",
@@ -74,10 +76,8 @@ def _add_group_page(kind: CaseKind) -> None:
                 summary=case.summary(now.timestamp()),
                 covers=len(case.decidable()),
                 campaign=campaign_details(case),
-                timeline=timeline_chart(
-                    timeline(case.column("time"), reported, case.column("flagged"))
-                ),
-                drawing=draw(neighbourhood(case, links)),
+                timeline=stacks(over_time, drawing.size if drawing else WIDE),
+                drawing=drawing,
                 linked=linked_accounts(case, links, _ACCOUNTS_SHOWN),
                 reviews=case.reviews(order, offset, _REVIEWS_SHOWN),
                 paging={"order": order, "offset": offset, "size": _REVIEWS_SHOWN},

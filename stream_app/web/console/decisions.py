@@ -11,9 +11,10 @@ from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
 from models.counters import DAY
+from models.counting import counted
 from models.events import LATEST_TIME, MAX_NOTE_LENGTH, Event, Label, Trust
 from models.records import FAKE, GENUINE, Array
-from replay.report.formats import counted, shortened
+from replay.report.formats import shortened
 from stream_app.web.console.rendering import DONE, kind_name, redirect
 from stream_app.web.console.sign_in import signed_name
 from stream_app.web.intake.parsing import MAX_EVENTS

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from stream_app.web.queries.neighbours import Edge, Neighbourhood, Node
 
-WIDTH, HEIGHT = 560, 356
+WIDTH = 560
 BOX_WIDTH, BOX_HEIGHT = 136, 24
 _TOP, _ROW = 28, 32
+_FEWEST_ROWS = 4
 
 
 class Box(NamedTuple):
@@ -36,7 +37,7 @@ class Drawing:
     headings: list[Heading]
     boxes: list[Box]
     curves: list[Curve]
-    size: tuple[int, int] = WIDTH, HEIGHT
+    size: tuple[int, int]
     box_size: tuple[int, int] = BOX_WIDTH, BOX_HEIGHT
 
 
@@ -46,16 +47,18 @@ def draw(around: Neighbourhood) -> Drawing | None:
         return None
     margin = 2 if len(around.layers) > 2 else 50
     gap = (WIDTH - BOX_WIDTH - 2 * margin) / (len(around.layers) - 1)
+    height = _TOP + _ROW * max(_FEWEST_ROWS, *map(len, around.layers))
     boxes: dict[int, Box] = {}
     headings = []
     for column, layer in enumerate(_untangled(around)):
-        x, top = margin + column * gap, (_TOP + HEIGHT - len(layer) * _ROW) / 2
+        x, top = margin + column * gap, (_TOP + height - len(layer) * _ROW) / 2
         boxes |= {node.key: Box(node, x, top + row * _ROW) for row, node in enumerate(layer)}
         headings.append(
             Heading(x + BOX_WIDTH / 2, layer[0].kind, len(layer), around.totals[column])
         )
     curves = [_curve(edge, boxes[edge.left], boxes[edge.right]) for edge in around.edges]
-    return Drawing(headings, list(boxes.values()), sorted(curves, key=lambda c: c.edge.score))
+    curves.sort(key=lambda curve: curve.edge.score)  # the suspect ones lie on top
+    return Drawing(headings, list(boxes.values()), curves, (WIDTH, height))
 
 
 def _untangled(around: Neighbourhood) -> list[list[Node]]:

@@ -1,38 +1,70 @@
 """The console's charts."""
 
+import math
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from models.counters import DAY
+from models.counting import counted
 from replay.report.charts import Axis, Bars, bar_chart
-from replay.report.formats import counted, date, percent
+from replay.report.formats import percent
 from replay.report.layout import Figure
 from stream_app.web.queries.traffic import Overview, Timeline
 
-_FEWEST_BARS = 7
+WIDE = 1160, 220
+_LEFT, _TOP, _BOTTOM = 54, 12, 26  # margins
+_FEWEST_BARS = 12
+_LABEL_WIDTH = 110
 
 
-def timeline_chart(timeline: Timeline) -> Figure:
-    step, size = timeline.step, len(timeline.others)
-    padding = [0] * max(0, (_FEWEST_BARS - size + 1) // 2)
-    series = [
-        Bars(name, [*padding, *counts, *padding])
-        for name, counts in (
-            ("Others", timeline.others),
-            ("Flagged", timeline.flagged),
-            ("Reported or confirmed", timeline.reported),
-        )
-    ]
-    pattern = "%H:%M" if step < DAY / 4 else "%d %Hh" if step < DAY else "%m-%d"
-    pattern = "%y-%m" if step >= 30 * DAY else pattern
-    starts = [timeline.start + bar * step for bar in range(-len(padding), size + len(padding))]
-    labels = [datetime.fromtimestamp(start, UTC).strftime(pattern) for start in starts]
-    few = max(max(bars.values) for bars in series) < 5  # or the axis would count in fractions
-    width = counted(int(step // DAY), "day") if step >= DAY else counted(int(step // 3600), "hour")
-    across = f"Steps of {width}, from {date(starts[0])}"
-    chart = bar_chart(
-        "Reviews over time", labels, series, across, Axis("Reviews", 0, few * 5 or None)
-    )
-    return Figure("Timeline", chart, "")
+class Stack(NamedTuple):
+    x: float
+    title: str
+    label: str | None
+    parts: list[tuple[str, float, float]]  # tone, top and height
+
+
+class Stacks(NamedTuple):
+    """A timeline, laid out for timeline.html."""
+
+    size: tuple[int, int]
+    left: int
+    slot: float
+    step: str
+    ticks: list[tuple[int, float]]
+    stacks: list[Stack]
+
+
+def stacks(timeline: Timeline, size: tuple[int, int]) -> Stacks:
+    step, floor = timeline.step, size[1] - _BOTTOM
+    counts = list(zip(timeline.reported, timeline.flagged, timeline.others, strict=True))
+    half = _rounded_up(max(map(sum, counts)) / 2)
+    scale, slot = (floor - _TOP) / (2 * half), (size[0] - _LEFT) / max(len(counts), _FEWEST_BARS)
+    every = math.ceil(_LABEL_WIDTH / slot)
+    bars = []
+    for place, (reported, flagged, others) in enumerate(counts):
+        start = datetime.fromtimestamp(timeline.start + place * step, UTC)
+        when = f"{start:%Y-%m-%d}" if step >= DAY else f"{start:%m-%d %H:%M}"
+        parts, top = [], float(floor)
+        for tone, count in (("high", reported), ("medium", flagged), ("low", others)):
+            top -= count * scale
+            parts += [(tone, round(top, 1), round(count * scale, 1))] * bool(count)
+        title = f"{when}: {reported:,} reported, {flagged:,} flagged, {others:,} others"
+        x = round(_LEFT + place * slot, 1)
+        has_label = place % every == 0 and x + _LABEL_WIDTH * 0.7 < size[0]
+        bars.append(Stack(x, title, when if has_label else None, parts))
+    unit = counted(int(step // DAY), "day") if step >= DAY else counted(int(step // 3600), "hour")
+    ticks = [(count, round(floor - count * scale, 1)) for count in (0, half, 2 * half)]
+    return Stacks(size, _LEFT, slot, unit, ticks, bars)
+
+
+def _rounded_up(value: float) -> int:
+    """
+    >>> _rounded_up(0.5), _rounded_up(61), _rounded_up(1200)
+    (1, 70, 2000)
+    """
+    unit = 10 ** max(math.floor(math.log10(value)), 0)
+    return math.ceil(value / unit) * unit
 
 
 def stars_chart(period: Overview) -> Figure | None:
@@ -41,7 +73,7 @@ def stars_chart(period: Overview) -> Figure | None:
     series = [
         Bars(name, [rate or 0 for rate in rates])
         for name, rates in (
-            ("Flagged", period.flag_rates),
+            ("Flagged by the model", period.flag_rates),
             ("Reported or confirmed", period.report_rates),
         )
     ]

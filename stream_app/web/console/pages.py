@@ -109,7 +109,7 @@ def overview(
         days=days,
         period=period,
         model=model,
-        traffic=period and figures.timeline_chart(period.timeline),
+        timeline=period and figures.stacks(period.timeline, figures.WIDE),
         by_stars=period and figures.stars_chart(period),
         workers=board.workers() if board else [],
         sweep_age=board.now() - sweep.time if board and sweep else None,

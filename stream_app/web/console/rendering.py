@@ -11,6 +11,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from starlette.exceptions import HTTPException
 
+from models.counting import counted
 from replay.report import formats
 from stream_app.web.console.assets import asset_url
 from stream_app.web.site import Site
@@ -84,8 +85,8 @@ def templates() -> Environment:
     environment.globals |= {"url": url, "asset_url": asset_url}
     environment.filters |= {
         "number": "{:,.0f}".format,
-        **{each.__name__: each for each in (moment, duration, heat, kind_name)},
-        **{name: getattr(formats, name) for name in ("percent", "decimal", "counted", "shortened")},
+        **{each.__name__: each for each in (moment, duration, heat, kind_name, counted)},
+        **{name: getattr(formats, name) for name in ("percent", "decimal", "shortened")},
     }
     for name in environment.list_templates():  # compiled now, not during someone's request
         environment.get_template(name)

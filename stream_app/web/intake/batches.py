@@ -6,9 +6,10 @@ the process idle goes at once; those that come meanwhile go together as the next
 
 import asyncio
 import multiprocessing
+import socket
 from collections import deque
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from itertools import islice
 from typing import NamedTuple
 
@@ -24,7 +25,7 @@ from stream_app.web.refusal import Refusal
 MAX_WAITING_EVENTS = 20_000
 MAX_WAITING_BYTES = 100_000_000
 _BATCH_EVENTS = 500  # Redis serves one commit at a time, and workers wait meanwhile
-_STOPPED = "The scoring process has stopped"
+_REPLY_BYTES = 2**26  # far more than the verdicts of one batch
 
 
 class _Request(NamedTuple):
@@ -33,36 +34,43 @@ class _Request(NamedTuple):
 
 
 class Intake:
-    """Used from the event loop only."""
+    """Talks to the scoring process in lines of JSON: a list of events, and then a Reply."""
 
     def __init__(self, settings: Settings) -> None:
         self.stamps = Stamps()
-        self.stopped = False
+        self.failure: str | None = None
         self._waiting: deque[_Request] = deque()
         self._sent: list[_Request] = []
         self._events = self._bytes = 0
+        self._socket, theirs = socket.socketpair()
         context = multiprocessing.get_context("spawn")
-        self._pipe, theirs = context.Pipe()
         self._process = context.Process(target=score_batches, args=(settings, theirs))
-        self._process.start()
-        theirs.close()
+        with theirs:
+            self._process.start()
 
     def wait_until_ready(self) -> None:
-        if error := self._receive().error:
-            raise UserError(error)
+        with self._socket.makefile("rb") as lines:
+            if error := self._reply(lines.readline()).error:
+                raise UserError(error)
 
-    def listen(self) -> None:
-        asyncio.get_running_loop().add_reader(self._pipe.fileno(), self._answer)
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        """Requests can be submitted, from the event loop, during this block."""
+        lines, self._writer = await asyncio.open_connection(sock=self._socket, limit=_REPLY_BYTES)
+        answering = asyncio.create_task(self._answer_all(lines))
+        yield
+        answering.cancel()
+        self._writer.close()
 
     def close(self) -> None:
-        self._pipe.close()
+        self._socket.close()
         self._process.join(10)
         self._process.kill()
 
     async def submit(self, events: Sequence[Event]) -> list[msgspec.Raw]:
         """The answer to each event, once Kafka has it and the store shows it."""
-        if self.stopped:
-            raise Refusal(503, _STOPPED)
+        if self.failure:
+            raise Refusal(503, self.failure)
         if self._events >= MAX_WAITING_EVENTS or self._bytes >= MAX_WAITING_BYTES:
             raise Refusal(429, "Too many events are waiting. Send this again later")
         if not events:
@@ -80,17 +88,21 @@ class Intake:
         while self._waiting and len(events) < _BATCH_EVENTS:
             self._sent.append(self._waiting.popleft())
             events += self._sent[-1].events
-        with suppress(ConnectionError):  # then the pipe reads as closed, and `_answer` says so
-            self._pipe.send_bytes(b"[" + b",".join(events) + b"]")
+        self._writer.write(b"[" + b",".join(events) + b"]\n")
 
-    def _answer(self) -> None:
-        reply = self._receive()
+    async def _answer_all(self, lines: asyncio.StreamReader) -> None:
+        while not self.failure:
+            try:
+                line = await lines.readline()
+            except ConnectionError:
+                line = b""
+            self._answer(self._reply(line))
+
+    def _answer(self, reply: Reply) -> None:
         done, self._sent = self._sent, []
         if reply.error:  # those behind would only wait for the same outage
             done += self._waiting
             self._waiting.clear()
-        if self.stopped:
-            asyncio.get_running_loop().remove_reader(self._pipe.fileno())
         self._send()
         answers = iter(reply.answers)
         for request in done:
@@ -103,12 +115,11 @@ class Intake:
             else:
                 request.answers.set_result(own)
 
-    def _receive(self) -> Reply:
-        try:
-            return msgspec.json.decode(self._pipe.recv_bytes(), type=Reply)
-        except (EOFError, ConnectionError):
-            self.stopped = True
-            return Reply(error=_STOPPED)
+    def _reply(self, line: bytes) -> Reply:
+        if line.endswith(b"\n"):
+            return msgspec.json.decode(line, type=Reply)
+        self.failure = "The scoring process has stopped"
+        return Reply(error=self.failure)
 
     def _count(self, request: _Request, sign: int) -> None:
         self._events += sign * len(request.events)

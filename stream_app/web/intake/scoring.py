@@ -5,10 +5,8 @@ being rendered, the detector would wait for its turn hundreds of times a batch.
 """
 
 import signal
-import sys
 from contextlib import suppress
-from functools import partial
-from multiprocessing.connection import Connection
+from socket import socket
 
 import msgspec
 import numpy as np
@@ -24,12 +22,14 @@ from models.messages import Verdict
 from models.outgoing import verdicts_of
 from models.records import State
 from models.store import Notices, Store
+from stream_app import logs
+from stream_app.health import Health
 from stream_app.kafka.event_messages import event_message
 from stream_app.kafka.publisher import Publisher
 from stream_app.redis import Outbox, open_store
 from stream_app.redis.errors import StateReplaced
 from stream_app.settings import Settings
-from stream_app.web.chores import Chore, share_interpreter
+from stream_app.web.interpreter import shorten_pauses
 
 _OUTBOX_SECONDS = 0.1
 
@@ -47,29 +47,36 @@ class Reply(msgspec.Struct):
     error: str | None = None
 
 
-def score_batches(settings: Settings, pipe: Connection) -> None:
-    """Reply once when ready, and then to each batch, until the server closes the pipe."""
+def score_batches(settings: Settings, server: socket) -> None:
+    """Reply once when ready, and then to each batch, until the server hangs up."""
     for stop in (signal.SIGINT, signal.SIGTERM):  # the server finishes its requests first
         signal.signal(stop, signal.SIG_IGN)
-    with suppress(EOFError, ConnectionError):
-        try:
-            store = open_store(settings, pinned=True)
-            with Publisher(settings) as publisher, Outbox(store, settings) as outbox:
-                outbox.publish()  # connects, and sends what an earlier server left
-                with Chore(outbox.publish, _OUTBOX_SECONDS, partial(print, file=sys.stderr)):
-                    _serve(_Scorer(settings, publisher, store), pipe)
-                outbox.publish()
-        except UserError as error:
-            pipe.send_bytes(msgspec.json.encode(Reply(error=str(error))))
+    logs.start_logging()
+    health = Health()
+    try:
+        store = open_store(settings, pinned=True)
+        with Publisher(settings) as publisher, Outbox(store, settings) as outbox:
+            outbox.publish()  # connects, and sends what an earlier server left
+            health.keep_doing("outbox", outbox.publish, _OUTBOX_SECONDS)
+            _serve(_Scorer(settings, publisher, store), server, health)
+            health.stopping.set()
+            outbox.publish()
+    except Exception as error:
+        _send(server, Reply(error=logs.failure(error)))
 
 
-def _serve(scorer: "_Scorer", pipe: Connection) -> None:
+def _serve(scorer: "_Scorer", server: socket, health: Health) -> None:
     decoder = msgspec.json.Decoder(list[Event])
-    share_interpreter()
-    with suppress(EOFError, ConnectionError):
-        pipe.send_bytes(msgspec.json.encode(Reply()))
-        while True:
-            pipe.send_bytes(msgspec.json.encode(scorer.reply(decoder.decode(pipe.recv_bytes()))))
+    shorten_pauses()
+    _send(server, Reply())
+    with suppress(ConnectionError), server.makefile("rb") as lines:
+        while (line := lines.readline()).endswith(b"\n") and not health.failure:
+            _send(server, scorer.reply(decoder.decode(line)))
+
+
+def _send(server: socket, reply: Reply) -> None:
+    with suppress(ConnectionError):
+        server.sendall(msgspec.json.encode(reply) + b"\n")
 
 
 class _Scorer:

@@ -43,6 +43,7 @@ _COLUMNS: dict[str, Callable[[Rows], Array]] = {
     "score": lambda rows: rows["verdict"]["score"],
     "model_score": lambda rows: rows["verdict"]["model_score"],
     "flagged": lambda rows: rows["verdict"]["flagged"],
+    "model_flagged": lambda rows: rows["verdict"]["model_flagged"],
     "alerted": lambda rows: is_open(rows["verdict"]),
     "undecided": _undecided,  # still up, and neither the filter nor an analyst has spoken
     "suspect": _suspect,  # flagged, or under an alert

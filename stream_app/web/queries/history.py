@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from models.counting import counted
 from models.messages import TrailEntry
 from models.records import FAKE, Array, Kind, Rows
 from models.store import Store
 from models.trail import read_trail
-from replay.report.formats import counted, date
+from replay.report.formats import date
 from stream_app.web.queries.cases import Case, case_by_key
 from stream_app.web.queries.columns import highest
 from stream_app.web.queries.view import View

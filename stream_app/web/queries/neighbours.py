@@ -86,12 +86,16 @@ def linked_accounts(case: Case, links: dict[str, Array], count: int) -> tuple[li
 
 
 def neighbourhood(case: Case, links: dict[str, Array]) -> Neighbourhood:
-    """The case's most suspect accounts, with the IPs and products of all that they wrote."""
+    """The case's most suspect accounts, with the IPs and products of all that they wrote.
+
+    A campaign is a neighbourhood already, and is drawn from its own reviews alone.
+    """
     view = case.view
     reviews = _union([case.members, *links.values()])
     layers = {"user": _leading(view, "user", reviews, NODES_DRAWN, case.key)}
     if users := layers["user"][0]:
-        reviews = np.flatnonzero(among(view.columns["user"], _keys(users)))
+        theirs = among(view.columns["user"], _keys(users))
+        reviews = reviews[theirs[reviews]] if case.kind == "campaign" else np.flatnonzero(theirs)
     for kind in ("ip", "product"):
         layers[kind] = _leading(view, kind, reviews, NODES_DRAWN, case.key)
     drawn = [layers[kind] for kind in _LAYERS if layers[kind][0]]

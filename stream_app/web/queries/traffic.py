@@ -11,7 +11,7 @@ from replay.metrics import ratio, score_bins
 from stream_app.web.queries.view import View
 
 THRESHOLDS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
-_MOST_BARS = 30
+_MOST_BARS = 62
 _HOUR = 3_600
 _STEPS = (_HOUR, 6 * _HOUR, DAY, 3 * DAY, 7 * DAY, 14 * DAY, 30 * DAY, 91 * DAY, 365 * DAY)
 _SCORE_BINS = 20
@@ -40,7 +40,7 @@ class Overview:
     reviews: int
     days: float
     reported: int
-    flagged: int
+    flagged: int  # by the model, whatever their labels
     flag_rates: list[float | None]  # by stars, 1 to 5
     report_rates: list[float | None]
     flags_decided: int
@@ -72,16 +72,19 @@ def overview(view: View, now: float, days: int | None) -> Overview | None:
     times, flagged = columns["time"][inside], columns["flagged"][inside]
     reported = columns["label"][inside] == FAKE
     span = max(float(np.ptp(times)) / DAY, 1.0)
-    stars = (columns["rating"][inside] + 5) // 10
-    by_stars = np.bincount(stars * 3 + flagged + reported, minlength=18).reshape(6, 3)[1:].tolist()
+    # The model's own flags, so that the rate does not move as analysts work through them.
+    by_model, stars = columns["model_flagged"][inside], (columns["rating"][inside] + 5) // 10
+    rated, flags, reports = (
+        np.bincount(each, minlength=6)[1:] for each in (stars, stars[by_model], stars[reported])
+    )
     decided = columns["analyst"][inside & columns["prompted"] & (columns["analyst"] != 0)]
     return Overview(
         reviews=len(times),
         days=span,
         reported=int(np.count_nonzero(reported)),
-        flagged=int(np.count_nonzero(flagged & ~reported)),
-        flag_rates=[ratio(counts[1], sum(counts)) for counts in by_stars],
-        report_rates=[ratio(counts[2], sum(counts)) for counts in by_stars],
+        flagged=int(np.count_nonzero(by_model)),
+        flag_rates=list(map(ratio, flags, rated)),
+        report_rates=list(map(ratio, reports, rated)),
         flags_decided=len(decided),
         flags_overturned=int(np.count_nonzero(decided == GENUINE)),
         timeline=timeline(times, reported, flagged),

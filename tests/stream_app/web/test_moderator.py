@@ -1,0 +1,224 @@
+"""The moderator's path in Chromium, on a real Kafka and Redis."""
+
+import json
+import re
+from urllib.parse import parse_qs, urlencode, urlsplit
+
+import pytest
+from playwright.sync_api import expect
+
+TOKEN = "the-token-of-the-tests"
+HOSTILE = "<script>alert(1)</script><img src=x onerror=alert(2)> =1+1 {{7*7}} [red] \x1b[31m\"'>"
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def server(serving, snapshot):
+    with serving(start_from=snapshot, token=TOKEN) as server:
+        yield server
+
+
+@pytest.fixture
+def page(browser, server):
+    """Signed in, on the queue. No page may cause an error, a dialog or a request elsewhere."""
+    faults = []
+    with browser.new_context(base_url=server.url) as context:
+        page = context.new_page()
+        page.on("pageerror", faults.append)
+        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        page.on("console", lambda message: faults.append(message.text))
+        page.on("request", lambda r: r.url.startswith(server.url) or faults.append(r.url))
+        page.goto("/")
+        page.get_by_label("Your name").fill("Moderator One")
+        page.get_by_label("Access token").fill(TOKEN)
+        go(page, "Enter")
+        yield page
+    assert faults == []
+
+
+def go(page, key):
+    with page.expect_navigation():
+        page.keyboard.press(key)
+
+
+def shown_id(page):
+    return parse_qs(urlsplit(page.url).query)["id"][0]
+
+
+def open_first(page, kind):
+    page.goto(f"/?kind={kind}")
+    page.keyboard.press("j")
+    go(page, "Enter")
+    return shown_id(page)
+
+
+def test_open_the_queue_read_a_campaign_overturn_a_review_and_see_the_retraction(page, server):
+    expect(page.get_by_role("heading", name="Queue")).to_be_visible()
+    with page.expect_navigation():
+        page.get_by_role("link", name="Campaigns").click()
+    page.keyboard.press("j")
+    go(page, "Enter")
+    for title in (
+        "What ties it together",
+        "Targets",
+        "Timeline",
+        "Neighbourhood",
+        "Linked accounts",
+    ):
+        expect(page.get_by_role("heading", name=title)).to_be_visible()
+    page.keyboard.press("j")
+    go(page, "Enter")
+    review = shown_id(page)
+    expect(page.locator(".text")).to_have_text(server.get(f"/v1/reviews/{review}")["text"])
+    assert page.locator(".text mark").count() > 0
+
+    page.keyboard.press("w")
+    page.keyboard.type("found a genuine receipt")  # its f, g and u are only letters here
+    page.keyboard.press("Enter")
+    assert server.get(f"/v1/reviews/{review}")["analyst"] is None
+    go(page, "g")
+
+    expect(page.locator(".steps")).to_contain_text("Marked genuine · Moderator One")
+    expect(page.locator(".steps")).to_contain_text("found a genuine receipt")
+    (alert,) = server.messages("alerts", {"subject": review})
+    assert (alert["status"], alert["stage"], alert["score"]) == ("retracted", "label", 0)
+    (event,) = server.messages("events", {"review_id": review})
+    assert (event["label"], event["source"], event["actor"]) == (
+        "genuine",
+        "analyst",
+        "Moderator One",
+    )
+
+    go(page, "u")
+    assert server.messages("alerts", {"subject": review, "status": "raised"})
+
+
+def test_the_queue_is_worked_through_by_keys(page, server):
+    page.goto("/?kind=review")
+    ids = page.locator("#queue a.id").all_inner_texts()
+    page.keyboard.press("f")  # with no row chosen, it decides nothing
+    for key in "jjjk":
+        page.keyboard.press(key)
+    go(page, "f")
+    expect(page.locator(":focus")).to_have_text(ids[2])
+    go(page, "g")
+    decided = [server.get(f"/v1/reviews/{id_}")["analyst"] for id_ in ids[:4]]
+    assert decided == [None, "fake", "genuine", None]
+    go(page, "u")
+    assert page.locator("#queue a.id").all_inner_texts()[:3] == [ids[0], ids[2], ids[3]]
+    go(page, "Enter")
+    assert shown_id(page) == ids[2]
+    go(page, "n")
+    assert shown_id(page) == ids[3]
+    go(page, "1")
+    assert page.url.endswith("/?kind=review")
+
+
+def test_a_whole_campaign_is_confirmed_and_undone_and_earlier_decisions_stand(page, server):
+    campaign = open_first(page, "campaign")
+
+    def decisions():
+        members = server.get(f"/v1/campaigns/{campaign}", limit=500)["page"]
+        return {review["review_id"]: review["analyst"] for review in members}
+
+    def waiting():
+        alerts = server.get("/v1/alerts", status="waiting", kind="campaign")["alerts"]
+        return campaign in [alert["subject"] for alert in alerts]
+
+    innocent = min(decisions())
+    server.post({"type": "label", "review_id": innocent, "label": "genuine", "source": "analyst"})
+    before = decisions()
+    go(page, "f")
+    assert decisions() == {id_: decision or "fake" for id_, decision in before.items()}
+    assert not waiting()
+    go(page, "3")
+    page.keyboard.press("j")
+    go(page, "u")
+    assert decisions() == before
+    assert waiting()
+
+
+def test_a_decision_on_a_stale_page_changes_nothing(page, server):
+    review = open_first(page, "review")
+    server.post({"type": "label", "review_id": review, "label": "fake", "source": "analyst"})
+    go(page, "g")
+    expect(page.get_by_role("status")).to_contain_text("Nothing was changed")
+    assert server.get(f"/v1/reviews/{review}")["analyst"] == "fake"
+
+
+def test_a_decision_outranks_an_earlier_one_that_is_dated_in_the_future(page, server):
+    label = {"type": "label", "label": "fake", "source": "analyst", "time": "2099-01-01"}
+    server.post([event | {"review_id": "ahead"} for event in ({"type": "review"}, label)])
+    page.goto("/review?id=ahead")
+    go(page, "g")
+    assert server.get("/v1/reviews/ahead")["analyst"] == "genuine"
+    go(page, "u")
+    assert server.get("/v1/reviews/ahead")["analyst"] is None
+
+
+def test_a_gateway_is_trusted_until_a_date(page, server):
+    ip = open_first(page, "ip")
+    page.keyboard.press("t")
+    page.keyboard.type("a campus")
+    page.get_by_label("Until the end of").fill("2150-06-30")
+    go(page, "Enter")
+    found = server.get(f"/v1/ips/{ip}")
+    assert (found["trusted_until"], found["alert"]) == ("2150-07-01T00:00:00Z", None)
+    expect(page.locator(".steps")).to_contain_text("Trusted until 2150-06-30 · Moderator One")
+    assert server.messages("alerts", {"subject": ip, "status": "retracted"})
+    go(page, "u")
+    assert not server.get(f"/v1/ips/{ip}")["trusted"]
+
+
+def test_the_audit_draws_blind_and_counts_decisions(page, server):
+    go(page, "2")
+    drawn = []
+    for key in "gfg":
+        expect(page.locator(".score")).to_have_count(0)
+        drawn.append(page.locator("#drawn .id").inner_text())
+        go(page, key)
+    events = server.messages("events", {"audit": True}, 3)
+    assert {e["review_id"]: e["label"] for e in events} == dict(
+        zip(drawn, ["genuine", "fake", "genuine"], strict=True)
+    )
+    tallies = re.findall(r"(\d+) of (\d+) drawn", page.locator("main").inner_text())
+    assert [sum(map(int, column)) for column in zip(*tallies, strict=True)] == [1, 3]
+    go(page, "u")
+    expect(page.locator("#drawn .id")).to_have_text(drawn[-1])
+
+
+def test_search_and_export(page, server):
+    alert = server.get("/v1/alerts", kind="user")["alerts"][0]
+    page.keyboard.press("/")
+    page.keyboard.type(alert["alert_id"])
+    go(page, "Enter")
+    assert shown_id(page) == alert["subject"]
+    with page.expect_download() as download:
+        page.keyboard.press("e")
+    evidence = json.loads(download.value.path().read_text())
+    assert (evidence["exported_by"], evidence["case"]["alert"]) == ("Moderator One", alert)
+    assert len(evidence["reviews"]) == evidence["case"]["reviews"]
+
+
+def test_what_people_wrote_stays_text_on_every_page(page, server):
+    fields = dict.fromkeys(("review_id", "user_id", "ip", "product_id", "text"), HOSTILE)
+    signed = dict.fromkeys(("review_id", "actor", "note"), HOSTILE)
+    label = {"type": "label", "label": "fake", "source": "analyst"}
+    server.post([{"type": "review"} | fields, label | signed])
+    named = {"id": HOSTILE, "q": HOSTILE, "product": HOSTILE, "status": "open"}
+    for path in ("", "search", "decisions", "user", "ip", "product", "review"):
+        page.goto(f"/{path}?{urlencode(named)}")
+        expect(page.locator("main")).to_contain_text("<script>alert(1)</script>")
+        expect(page.locator("main :is(script, img)")).to_have_count(0)
+    assert page.locator(".text").text_content() == HOSTILE
+    go(page, "g")
+    expect(page.get_by_role("status")).to_contain_text("Review <script>alert(1)</script>")
+
+
+def test_the_keys_are_listed_and_can_be_turned_off(page):
+    page.keyboard.press("?")
+    page.get_by_label("Use these keys").uncheck()
+    page.reload()
+    page.keyboard.press("j")
+    expect(page.locator(":focus")).to_have_count(0)

@@ -1,0 +1,216 @@
+"""What the console's pages say, on full, bare and empty data."""
+
+import html
+import re
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from models.counters import DAY
+from models.memory_store import MemoryStore
+from models.model import Registry
+from models.text import words
+from replay.snapshot import load_swept
+from stream_app.web.queries.audit import estimates, next_draw
+from stream_app.web.queries.cases import find_case
+from stream_app.web.queries.columns import highest
+from stream_app.web.queries.history import review_history
+from stream_app.web.queries.neighbours import (
+    GATEWAY_REVIEWS,
+    linked_accounts,
+    links_of,
+    neighbourhood,
+)
+from stream_app.web.queries.traffic import overview
+from stream_app.web.queries.wording import weighed_text
+from stream_app.web.reader import MemoryRows, Reader
+
+SECTIONS = ["/", "/?status=open", "/audit", "/decisions", "/overview", "/overview?days=0"]
+NOW = 1.8e9
+
+
+def view_of(store):
+    with Reader(store, MemoryRows(store)).view() as view:
+        return view
+
+
+def review(id_, **fields):
+    return {"type": "review", "review_id": id_} | fields
+
+
+def decision(id_, label, **fields):
+    return {"type": "label", "review_id": id_, "label": label, "source": "analyst"} | fields
+
+
+def test_every_kind_of_link_leads_to_a_page(client):
+    waiting, seen = [*SECTIONS, "/?kind=campaign"], {}
+    while waiting:
+        address = waiting.pop(0)
+        shape = re.sub(r"(id|after|product|offset)=[^&]*", r"\1", address)
+        if len(seen.setdefault(shape, set())) < 2 and address not in seen[shape]:
+            seen[shape].add(address)
+            response = client.get(address)
+            assert response.status_code == 200, address
+            waiting += map(html.unescape, re.findall(r'(?:href|src)="(/[^"#]*)', response.text))
+    assert {f"/{kind}?id" for kind in ("review", "user", "ip", "product", "campaign")} <= set(seen)
+
+
+@pytest.mark.parametrize("path", SECTIONS)
+def test_an_empty_store_has_every_section(client_of, path):
+    assert client_of(MemoryStore()).get(path).status_code == 200
+
+
+@pytest.mark.parametrize("store", [MemoryStore()])
+def test_reviews_with_few_fields_and_wild_dates_have_pages(store, apply, client_of):
+    apply(
+        review("bare", time=0),
+        review("early", user_id="u", time=-86_400, rating=0.1, text=" "),
+        review("late", user_id="u", time="2199-12-31", text="\u200b"),
+        review("anonymous", ip="192.0.2.1"),
+        review("nowhere", ip="192.0.2.1", product_id="p"),
+        decision("bare", "fake"),
+        {"type": "delete", "review_id": "bare"},
+        {"type": "trust", "kind": "user", "id": "u"},
+    )
+    cases = [f"/review?id={id_}" for id_ in ("bare", "early", "late", "anonymous")]
+    cases += ["/user?id=u", "/user?id=u&offset=99", "/ip?id=192.0.2.1", "/product?id=p"]
+    client = client_of(store)
+    for path in SECTIONS + cases:
+        assert client.get(path).status_code == 200, path
+    assert "Trusted for good" in client.get("/decisions").text
+    assert client.get("/export?kind=review&id=bare").json()["reviews"][0]["deleted"]
+
+
+@pytest.mark.parametrize(
+    ("path", "status"),
+    [("/user?id=nobody", 404), ("/campaign?id=1", 404), ("/review", 400), ("/?since=x", 400)],
+)
+def test_an_error_is_a_page(client, path, status):
+    response = client.get(path)
+    assert response.status_code == status
+    assert "Back to the queue" in response.text
+
+
+def test_search_offers_everything_that_has_the_id(store, apply, client_of):
+    apply(review("77", user_id="77", product_id="78"))
+    client = client_of(store)
+    assert re.findall(r'href="/(\w+)\?id=77"', client.get("/search?q=77").text) == [
+        "review",
+        "user",
+    ]
+    assert client.get("/search?q=+78+").url.path == "/product"
+    assert client.get("/search?q=79").status_code == 404
+
+
+def test_the_queues_last_day_is_included(store, apply, client_of):
+    apply(review("dusk", time="2030-01-01T23:59:00Z"), decision("dusk", "fake"))
+    client = client_of(store)
+    assert "dusk" in client.get("/?status=open&since=2030-01-01&until=2030-01-01").text
+    assert "dusk" not in client.get("/?status=open&since=2030-01-02&until=&kind=").text
+
+
+def test_accounts_are_linked_by_an_ip_or_a_copy_but_not_by_a_gateway(store, apply):
+    text = "one and the same long text that was pasted by two different accounts"
+    apply(
+        review("a1", user_id="a", ip="192.0.2.1", product_id="p", text=text),
+        review("a2", user_id="a", ip="192.0.2.2"),
+        review("b1", user_id="b", ip="192.0.2.1", product_id="p"),
+        review("c1", user_id="c", text=text.upper()),
+        *(review(f"g{n}", user_id=f"g{n}", ip="192.0.2.2") for n in range(GATEWAY_REVIEWS)),
+    )
+    case = find_case(view_of(store), "user", "a")
+    accounts, total = linked_accounts(case, links_of(case), 10)
+    assert {each.node.id: each.shares for each in accounts} == {
+        "b": ["an IP"],
+        "c": ["a near-copy"],
+    }
+    assert total == 2
+    around = neighbourhood(case, links_of(case))
+    names = {node.key: node.id for layer in around.layers for node in layer}
+    assert {(names[edge.left], names[edge.right]) for edge in around.edges} == {
+        *(("192.0.2.1", "a"), ("192.0.2.2", "a"), ("192.0.2.1", "b"), ("a", "p"), ("b", "p"))
+    }
+
+
+def test_a_reviews_history_is_in_order(store, apply):
+    apply(
+        review("r", time=NOW),
+        {"type": "label", "review_id": "r", "label": "fake", "time": NOW + 1},
+        decision("r", "genuine", time=NOW + 2, actor="One", note="A regular"),
+        decision("r", "none", time=NOW + 3),
+    )
+    view = view_of(store)
+    steps = review_history(store, view.rows(find_case(view, "review", "r").members))
+    assert [(step.what, step.actor, step.note) for step in steps] == [
+        ("Scored on arrival", None, None),
+        ("Reported by the filter", None, None),
+        ("Marked genuine", "One", "A regular"),
+        ("Decision withdrawn", None, None),
+    ]
+
+
+def test_the_overview_matches_a_plain_count(store, apply):
+    rows = store.tables["reviews"].all
+    flagged = store.content(rows["key"][rows["verdict"]["flagged"]])["review_id"]
+    apply(decision(flagged[0], "genuine"), *(decision(id_, "fake") for id_ in flagged[1:4]))
+    recent = rows[rows["time"] > rows["time"].max() - 90 * DAY]
+    apply(review("wild", time="2199-01-01"))
+    view = view_of(store)
+    whole, period = overview(view, NOW, 0), overview(view, NOW, 90)
+    assert (whole.flags_decided, whole.flags_overturned) == (4, 1)
+    flags = recent["verdict"]["model_flagged"]
+    assert (period.reviews, period.flagged) == (len(recent), flags.sum())
+    assert period.flag_rates[4] == pytest.approx(flags[recent["rating"] == 50].mean())
+    timeline = period.timeline
+    assert sum(timeline.reported + timeline.flagged + timeline.others) == len(recent)
+    scores = recent["verdict"]["model_score"][recent["filter"] == 0]
+    for cost in period.costs:
+        assert cost.alerts * period.days == pytest.approx((scores >= cost.threshold).sum())
+
+
+def test_an_audit_estimates_the_fakes_that_are_left(store, apply, simulation):
+    truth = dict(simulation.truth.select("review_id", "fake").iter_rows())
+    view, drawn = view_of(store), []
+    for _ in range(600):
+        case = next_draw(view)
+        drawn.append(case.id)
+        view.columns["undecided"][case.members] = False
+    assert len(set(drawn)) == 600
+    assert not simulation.truth.filter("reported", pl.col("review_id").is_in(drawn)).height
+    apply(*(decision(id_, "fake" if truth[id_] else "genuine", audit=True) for id_ in drawn))
+    view = view_of(store)
+    for name, estimate in estimates(view).items():
+        pool = view.columns["undecided"] & (view.columns["flagged"] == (name == "flagged"))
+        left = [truth[id_] for id_ in view.ids("review", np.flatnonzero(pool))]
+        low, high = estimate.interval
+        assert estimate.pool == len(left)
+        assert low <= np.mean(left) <= high < low + 0.4
+
+
+@pytest.fixture(scope="module")
+def text_model(snapshot):
+    return Registry(load_swept(snapshot)).current().text
+
+
+@given(text=st.text() | st.text("Ｂest PLACE！ßﬁ\u200b\u0301İ服务很好\n"))
+def test_marking_words_never_changes_a_text(text_model, text):
+    assert "".join(piece.text for piece in weighed_text(text_model, text)) == text
+
+
+def test_the_heaviest_word_is_marked_however_it_is_written(text_model, simulation):
+    plain = simulation.events["text"].drop_nulls()[0]
+    word, weight = max(text_model.explain(plain), key=lambda pair: abs(pair[1]))
+    wide = "".join(chr(ord(c) + 0xFEE0) if c.isalpha() else c for c in plain.upper())
+    for text in (plain, wide, "\u200b".join(plain)):
+        heaviest = max(weighed_text(text_model, text), key=lambda piece: abs(piece.weight))
+        assert (words(heaviest.text), heaviest.weight) == ([word], weight)
+
+
+@given(st.lists(st.integers(0, 3)), st.integers(1, 8))
+def test_highest_is_the_start_of_a_full_sort(values, count):
+    keys = np.random.default_rng(0).permutation(len(values))
+    expected = sorted(range(len(values)), key=lambda at: (values[at], keys[at]), reverse=True)
+    assert highest(np.array(values), keys, count).tolist() == expected[:count]
