@@ -59,8 +59,8 @@ class Outbox:
     def _take(self) -> dict[bytes, bytes | None]:
         own = self._store.parcels
         names = [own.popleft() for _ in range(min(len(own), _PARCELS_AT_ONCE))]
-        arguments = GRACE_MILLISECONDS, _PARCELS_AT_ONCE, *names
-        return dict(self._store.connection.control("take_parcels", *arguments))
+        control = self._store.connection.control
+        return dict(control("take_parcels", GRACE_MILLISECONDS, _PARCELS_AT_ONCE, *names))
 
     def _messages(self, parcels: dict[bytes, bytes | None]) -> Iterator[Message]:
         topics = self._settings.scores_topic, self._settings.alerts_topic

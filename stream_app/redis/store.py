@@ -49,6 +49,8 @@ class RedisStore:
         self.parcels: deque[str] = deque(maxlen=10_000)  # ours, for an Outbox to send
         self.has_parcels = threading.Event()
         self._pinned = pinned
+        self._change = 0  # the last one seen
+        self._offsets: dict[int, int] = {}  # the highest seen
         self._open("")
 
     def rows(self, table: TableName, keys: Keys) -> Rows:
@@ -143,8 +145,7 @@ class RedisStore:
     def _open(self, ended: str, *floor: str | int) -> None:
         epoch, change = self.connection.control("open", secrets.token_hex(8), ended, *floor)
         self.epoch: str = epoch.decode()
-        self._change: int = change
-        self._offsets: dict[int, int] = {}
+        self._change, self._offsets = change, {}
 
     def _note_offsets(self, positions: dict[int, Position]) -> None:
         for partition, position in positions.items():

@@ -77,7 +77,7 @@ def run_sweeper(parent: BinaryIO) -> NoReturn:
     if not (line := parent.readline()):
         os._exit(0)
     health = Health()
-    sweeper = _Sweeper(Settings(_env_file=None, **json.loads(line)), health)
+    sweeper = _Sweeper(Settings(**json.loads(line) | {"_env_file": None}), health)
     signal.signal(signal.SIGTERM, lambda *_: health.stopping.set())
     threading.Thread(target=_stop_with, args=(parent, health), daemon=True).start()
     health.keep_doing("sweeping", sweeper.work, rest=0.25)

@@ -66,11 +66,12 @@ async def run_app(settings: Settings, scoring: Scoring, health: Health) -> None:
     batches, listening = app.channel(), asyncio.Event()
 
     @app.agent(batches, name="score")
-    async def score(stream: faust.Stream) -> None:
+    async def score(stream: faust.StreamT) -> None:
         listening.set()
         async for records, outcome in stream:
             try:
-                outcome.set_result(await asyncio.to_thread(scoring.apply, records))
+                await asyncio.to_thread(scoring.apply, records)
+                outcome.set_result(None)
             except Exception as error:
                 outcome.set_exception(error)
 

@@ -53,8 +53,8 @@ class Metrics:
         for notices in changes.verdicts:
             verdicts = notices.rows["verdict"]
             arrived = verdicts["stage"] == stage_number("arrival")
-            self._scored.inc(np.count_nonzero(arrived))
-            self._flagged.inc(np.count_nonzero(arrived & verdicts["flagged"]))
+            self._scored.inc(int(arrived.sum()))
+            self._flagged.inc(int(verdicts["flagged"][arrived].sum()))
 
     def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
         return Counter(f"shillwatch_{name}", meaning, labels, registry=self.registry)

@@ -1,0 +1,56 @@
+import subprocess
+from contextlib import ExitStack
+
+import pytest
+
+from benchmarks.service_rig import SHILLWATCH, Worker, environment
+from replay.simulator import SimulationOptions, simulate
+from scripts.services import RedisServer
+from stream_app.settings import Settings
+
+
+@pytest.fixture(scope="session")
+def events():
+    return simulate(SimulationOptions(reviews=3_000, seed=1, reported=0.5)).events
+
+
+@pytest.fixture
+def own_redis():
+    """A server that the test may kill, fill or reconfigure."""
+    with RedisServer() as server:
+        yield server
+
+
+@pytest.fixture
+def own_settings(own_redis, kafka_address, namespace):
+    return Settings(_env_file=None, kafka=kafka_address, redis=own_redis.url, namespace=namespace)
+
+
+@pytest.fixture
+def start_worker():
+    with ExitStack() as stack:
+
+        def start(*arguments, **options):
+            worker = stack.enter_context(Worker(*arguments, **options))
+            stack.callback(lambda: print(worker.log))  # shown if the test fails
+            return worker
+
+        yield start
+
+
+@pytest.fixture
+def shillwatch(tmp_path):
+    def run(settings, *arguments, status=0):
+        done = subprocess.run(
+            [SHILLWATCH, *map(str, arguments)],
+            cwd=tmp_path,
+            env=environment(settings),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+        assert done.returncode == status, done.stderr
+        return done.stderr if status else done.stdout
+
+    return run
