@@ -46,11 +46,15 @@ class Marks:
         return (stones["version"] > 0) & (stones["marked"] >= times)
 
     def bury(self, user: int, time: float) -> Changes:
+        """Write a user's tombstone. Its `until` is the time up to which reviews are removed."""
         self._register.erasures += 1
         self._register.secret = self._register.secret or secrets.token_bytes(16)
         stone = self._store.rows("subjects", self._tombstones(np.array([user], np.uint64)))
-        stone["kind"], stone["marked"] = Kind.TOMBSTONE, np.maximum(stone["marked"], time)
-        stone["version"] += 1
+        if time > stone["marked"][0] or not stone["version"][0]:
+            # Every review there is, even one dated ahead; but a redelivery spares later ones.
+            written = self._store.rows("reviews", self._store.reviews_of(user))["time"]
+            stone["marked"], stone["until"] = time, written.max(initial=time)
+        stone["kind"], stone["version"] = Kind.TOMBSTONE, stone["version"] + 1
         return self._registered(Changes(rows={"subjects": stone}))
 
     def trust(self, event: dict[str, Any]) -> Changes:

@@ -93,6 +93,7 @@ REVIEW = np.dtype(
         ("filter_time", "<f8"),
         ("analyst", "i1"),
         ("analyst_time", "<f8"),
+        ("reported_time", "<f8"),  # of the first fake label, which a repeat does not move
         ("audited", "?"),  # the analyst drew it at random
         ("prompted", "?"),  # the analyst decided after the detector had flagged it
         ("reliable", "i1"),  # the sweep's label: evidence for neighbours, never truth

@@ -21,9 +21,14 @@ def erase_user(store: Store, event: dict[str, Any]) -> None:
     user, time = entity_key("user", event["user_id"]), event["time"]
     if not user:
         return
-    until_committed(store, lambda: Marks.read(store).bury(user, time))
+    (stone,) = until_committed(store, lambda: Marks.read(store).bury(user, time)).rows["subjects"]
     keys = store.reviews_of(user)
-    _remove(store, keys[store.rows("reviews", keys)["time"] <= time], time, keep_tombstones=True)
+    _remove(
+        store,
+        keys[store.rows("reviews", keys)["time"] <= stone["until"]],
+        time,
+        keep_tombstones=True,
+    )
     until_committed(store, partial(_forget_user, store, user, time))
 
 

@@ -60,12 +60,9 @@ class Reports:
         """For each review, the share of its eventual reports that would have come by now."""
         if not self.count or self._ages is None:
             return np.zeros(len(self._age), np.float32)
-        rows = np.flatnonzero(self.reported)
-        by_filter = self.reviews["filter"][rows] == FAKE
-        when = np.where(
-            by_filter, self.reviews["filter_time"][rows], self.reviews["analyst_time"][rows]
-        )
-        delays = np.sort(np.maximum(when - self.reviews["time"][rows], 0))
+        delays = (self.reviews["reported_time"] - self.reviews["time"])[self.reported]
+        # Only a wild date makes a delay longer than nearly every review is old.
+        delays = np.sort(delays[delays <= max(self._ages[-2], delays.min())].clip(0))
         # A long delay can only have been seen on an old review, so it stands for more than itself.
         old_enough = 1 - np.interp(delays, self._ages, _QUANTILES)
         share = np.cumsum(1 / np.maximum(old_enough, 0.1))

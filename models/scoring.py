@@ -120,7 +120,9 @@ class _Outcome:
     def finish(self) -> None:
         changes, rows = self._changes, self._rows
         rows["version"] += 1
-        changes.rows["reviews"] = rows.compress(self._changed)
+        # In the order of the log, so that where batches end cannot reorder a store's sums.
+        order = self._batch.reviews.first_rows().argsort()
+        changes.rows["reviews"] = rows.take(order[self._changed[order]])
         events = np.sort(self._content_event[self._content_event >= 0])
         if len(events):
             content = self._batch.events[list(CONTENT_SCHEMA)[1:]][events]

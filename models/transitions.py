@@ -10,7 +10,7 @@ import numpy as np
 
 from models.batch import Batch
 from models.graph import Groups
-from models.records import GENUINE, Array, Rows, State, copy_rows, put_rows
+from models.records import FAKE, GENUINE, Array, Rows, State, copy_rows, put_rows
 
 
 class Step(NamedTuple):
@@ -72,6 +72,8 @@ def _apply_labels(batch: Batch, events: Array, rows: Rows, alive: Array) -> Arra
         np.copyto(held, label, where=wins)
         np.copyto(since, time, where=wins)
         labelled |= wins
+    first = labelled & (label == FAKE) & (rows["reported_time"] == 0)
+    np.copyto(rows["reported_time"], time, where=first)
     np.copyto(rows["audited"], batch.audit[events] & (label != 0), where=labelled & by_analyst)
     return labelled
 

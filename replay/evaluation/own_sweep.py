@@ -29,7 +29,7 @@ class OwnSweep:
     def _sweep(self, task: Task) -> Sweep:
         reviews = copy_rows(self._corpus.reviews)
         reviews["filter"][task.positive] = FAKE
-        reviews["filter_time"] = reviews["time"]
+        reviews["reported_time"] = reviews["time"]
         reports = Reports(reviews, recent_time(np.sort(reviews["time"])))
         reports.maturity = task.training.astype(np.float32)
         subjects = self._corpus.store.tables["subjects"].all

@@ -1,0 +1,131 @@
+import csv
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from replay import results
+from replay.out_folder import OutFolder
+
+COMMAND = Path(sys.executable).with_name("shillwatch")
+EXAMPLE = Path(__file__).parents[2] / "examples" / "reviews.csv"
+
+
+@pytest.fixture
+def run(tmp_path):
+    def replay(*arguments, stdin=None):
+        command = [COMMAND, "replay", *arguments]
+        return subprocess.run(command, cwd=tmp_path, input=stdin, capture_output=True, text=True)
+
+    return replay
+
+
+def log(*events):
+    return "".join(json.dumps({"type": "review", "time": 1e9} | each) + "\n" for each in events)
+
+
+def table(folder):
+    with (folder / "scores.csv").open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def lines(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def test_the_example_gives_every_file(run, tmp_path):
+    assert run(EXAMPLE, "--out", "out").returncode == 0
+    scores = table(tmp_path / "out")
+    assert list(scores[0])[:5] == ["review_id", "arrival_score", "score", "flagged", "reasons"]
+    assert (
+        len(scores) == json.loads((tmp_path / "out/metrics.json").read_text())["reviews"] == 2_500
+    )
+    assert [each["time"] for each in scores] == sorted(each["time"] for each in scores)
+    assert all(each["reasons"] for each in scores if each["flagged"] == "1" and not each["label"])
+    latest = {each["alert_id"]: each for each in lines(tmp_path / "out/alerts.jsonl")}
+    alerted = {
+        each["subject"]
+        for each in latest.values()
+        if each["kind"] == "review" and each["status"] != "retracted"
+    }
+    assert alerted == {each["review_id"] for each in scores if float(each["score"]) >= 0.5}
+    assert "<svg" in (tmp_path / "out/report.html").read_text()
+
+
+def test_without_a_sweep_the_score_is_that_on_arrival(run, tmp_path):
+    run(EXAMPLE, "--out", "out", "--no-sweep")
+    unlabelled = [each for each in table(tmp_path / "out") if not each["label"]]
+    assert unlabelled
+    assert all(each["score"] == each["arrival_score"] for each in unlabelled)
+
+
+def test_save_and_resume_give_the_scores_of_one_run(run, tmp_path):
+    subprocess.run([COMMAND, "simulate", "--reviews", "1500", "--out", tmp_path], check=True)
+    events = (tmp_path / "events.jsonl").read_text().splitlines(keepends=True)
+    graded = run("events.jsonl", "--out", "whole", "--truth", "truth.csv")
+    assert "Against the hidden fakes" in graded.stdout
+    run("-", "--out", "first", "--save", "state", stdin="".join(events[:900]))
+    run("-", "--out", "second", "--resume", "state", "--save", "state", stdin="".join(events[900:]))
+    assert table(tmp_path / "second") == table(tmp_path / "whole")
+
+
+def test_a_bad_line_is_set_aside_and_the_rest_scored(run, tmp_path):
+    events = log({"review_id": "a"}, {"review_id": "b", "rating": "five"}, {"review_id": "c"})
+    result = run("-", "--out", "out", stdin=events)
+    assert "set aside 1 row" in result.stdout
+    assert "uncalibrated" in result.stdout
+    assert {each["review_id"] for each in table(tmp_path / "out")} == {"a", "c"}
+    (rejected,) = lines(tmp_path / "out/rejected.jsonl")
+    assert rejected["line"] == 2
+    assert "rating" in rejected["cause"]
+
+
+def test_a_log_of_labels_alone_gives_an_empty_result(run, tmp_path):
+    result = run(
+        "-", "--out", "out", stdin=log({"type": "label", "review_id": "a", "label": "fake"})
+    )
+    assert result.returncode == 0, result.stderr
+    assert table(tmp_path / "out") == []
+
+
+def test_the_scores_open_in_a_spreadsheet_as_text(run, tmp_path):
+    hostile = ["=1+1", "+1+1", "-1+1", "@SUM(A1)", "\t=1", " =1", "＝1+1"]
+    events = [
+        dict.fromkeys(("review_id", "user_id", "ip", "product_id", "text"), each)
+        for each in hostile
+    ]
+    result = run("-", "--out", "out", stdin=log(*events, {"review_id": "-7", "text": "很好吃"}))
+    assert (tmp_path / "out/scores.csv").read_bytes().startswith(b"\xef\xbb\xbf")
+    scores = {each["review_id"]: each for each in table(tmp_path / "out")}
+    assert scores.pop("-7")["text"] == "很好吃"
+    for each in hostile:
+        assert {scores["'" + each][name] for name in events[0]} == {"'" + each}
+    assert "leading '" in result.stdout
+
+
+def test_it_overwrites_its_own_results_and_nothing_else(run, tmp_path):
+    events = log({"review_id": "a"})
+    assert [run("-", "--out", "out", stdin=events).returncode for _ in range(2)] == [0, 0]
+    (tmp_path / "scores.csv").write_text("mine")
+    for arguments in (
+        ["--out", "."],
+        ["--out", "out", "--save", "scores.csv"],
+        ["--out", "scores.csv"],
+    ):
+        refused = run("-", *arguments, stdin=events)
+        assert refused.returncode == 1
+        assert "scores.csv" in refused.stderr
+        assert "Traceback" not in refused.stderr
+    assert (tmp_path / "scores.csv").read_text() == "mine"
+
+
+def test_an_interrupted_run_leaves_no_half_written_result(tmp_path):
+    with (
+        pytest.raises(KeyboardInterrupt),
+        OutFolder(tmp_path, "replay", results.RESULT_FILES).writing() as folder,
+    ):
+        (folder / "scores.csv").write_text("half")
+        raise KeyboardInterrupt
+    assert list(tmp_path.iterdir()) == []
