@@ -75,7 +75,7 @@ class Collective:
         self._sample = reports.sample(_SAMPLE, recency=0)
         self._evidence = dict(graph.evidence)
 
-    def infer(self, text_learner: TextLearner, rounds: int = ROUNDS) -> Inference:
+    def infer(self, text_learner: TextLearner) -> Inference:
         graph, reports, evidence = self._graph, self._reports, self._evidence
         blank = Scorer(norms=site_norms(reports, graph.newcomers))
         behaviour = self._fit("behaviour", blank)
@@ -96,7 +96,7 @@ class Collective:
         hidden = [folds == fold for fold in range(_FOLDS)]
         worlds: list[Evidence] = [{} for _ in hidden]
         review = behaviour
-        for turn in range(rounds):
+        for turn in range(ROUNDS):
             if turn:
                 review = self._fit("review", review)
                 by_review = _Classifier(review, evidence, graph.size)
@@ -106,7 +106,7 @@ class Collective:
                 reliable = reliable_labels(by_review(world)) * ((reports.labels == 0) | blind)
                 found = graph.counts(suspect=reliable > 0, sound=reliable < 0)
                 found |= graph.company(by_user(world), by_ip(world))
-                worlds[fold] = found if turn + 1 < rounds else {}
+                worlds[fold] = found if turn + 1 < ROUNDS else {}
                 for name, values in found.items():
                     own[name] = np.where(blind, values, own.get(name, values))
             evidence |= own
