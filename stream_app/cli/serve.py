@@ -1,5 +1,6 @@
 """`shillwatch serve`"""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -23,6 +24,8 @@ def serve(
     namespace: NamespaceOption = None,
 ) -> None:
     """Run the HTTP API and the moderators' console."""
+    # Batches here are small: handing them to other threads would cost more than it saves.
+    os.environ.setdefault("POLARS_MAX_THREADS", "1")
     from stream_app.settings import load_settings
     from stream_app.web import server
 

@@ -13,7 +13,7 @@ from models.errors import UserError
 from stream_app import logs
 from stream_app.web.api import operations, routes
 from stream_app.web.console import assets, cases, decisions, pages, sign_in
-from stream_app.web.console.rendering import error_page
+from stream_app.web.console.rendering import error_page, templates
 from stream_app.web.guard import Guard
 from stream_app.web.metrics import Timing
 from stream_app.web.refusal import Refusal, problem_response
@@ -31,6 +31,7 @@ def create_app(site: Site, hosts: Iterable[str] = ()) -> FastAPI:
         lifespan=_lifespan,
         generate_unique_id_function=lambda route: route.name,
     )
+    templates()  # compiled now, not during a request
     app.state.site, app.state.metrics = site, CollectorRegistry()
     for router in (routes.router, operations.router):
         app.include_router(router, dependencies=[Depends(_bearer)])

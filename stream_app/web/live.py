@@ -6,12 +6,13 @@ from contextlib import ExitStack, closing, contextmanager
 from stream_app.health import Health
 from stream_app.kafka import topics
 from stream_app.kafka.clients import open_admin
-from stream_app.redis import Mirror, RedisStore, open_store
+from stream_app.redis import Mirror, Outbox, RedisStore, open_store
 from stream_app.redis.presence import Board
 from stream_app.settings import Settings
 from stream_app.web.intake.batches import Intake
 from stream_app.web.reader import Reader
 
+_OUTBOX_SECONDS = 0.1
 _MIRROR_SECONDS = 1.0
 _LAG_SECONDS = 10.0
 
@@ -45,10 +46,14 @@ def open_live(settings: Settings) -> Iterator[Live]:
         store = stack.enter_context(closing(open_store(settings)))
         store.connection.refuse_eviction()
         topics.create_topics(settings)
-        intake = stack.enter_context(closing(Intake(settings)))
+        outbox = stack.enter_context(Outbox(store, settings))
+        intake = stack.enter_context(closing(Intake(settings, store.parcels.extend)))
         live = Live(settings, store, intake)  # reads every row while the scoring process starts
         intake.wait_until_ready()
         stack.callback(live.health.stopping.set)
+        live.health.keep_doing("outbox", outbox.publish, _OUTBOX_SECONDS)
         live.health.keep_doing("mirror", live.reader.refresh, _MIRROR_SECONDS)
         live.health.keep_doing("lag", live.measure_lag, _LAG_SECONDS)
         yield live
+        if not live.health.problem:  # or it stays in Redis, for whichever process comes next
+            outbox.publish()

@@ -1,6 +1,7 @@
 """`shillwatch serve`: binds the port, opens the state and runs the application."""
 
 import ipaddress
+import signal
 import socket
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -45,8 +46,12 @@ def serve(
         )
         shorten_pauses()
         listener.listen(config.backlog)
+        server = _Server(config, site)
+        # Uvicorn ends by raising its signal again, which by default would skip our clean-up.
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(stop, server.handle_exit)
         say(f"Serving {site.name}{' read-only' if snapshot else ''} at {_url(listener)}")
-        _Server(config, site).run([listener])
+        server.run([listener])
         if site.live and site.live.failure:
             raise UserError(site.live.failure)
 

@@ -73,7 +73,8 @@ def _add_entity_route(kind: CaseKind) -> None:
             if not (case := find_case(view, kind, id)):
                 raise Refusal(404, f"No review has this {kind}")
             summary = msgspec.structs.asdict(case.summary(time.time()))
-            return json_response(Entity(**summary, page=case.reviews(order, offset, limit)))
+            page = list(case.reviews(order, offset, limit).values())
+        return json_response(Entity(**summary, page=page))
 
     router.get(
         f"/{kind}s/{{id:any}}",

@@ -88,7 +88,7 @@ def templates() -> Environment:
         **{each.__name__: each for each in (moment, duration, heat, kind_name, counted)},
         **{name: getattr(formats, name) for name in ("percent", "decimal", "shortened")},
     }
-    for name in environment.list_templates():  # compiled now, not during someone's request
+    for name in environment.list_templates():
         environment.get_template(name)
     return environment
 

@@ -8,7 +8,7 @@ import asyncio
 import multiprocessing
 import socket
 from collections import deque
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from itertools import islice
 from typing import NamedTuple
@@ -36,9 +36,10 @@ class _Request(NamedTuple):
 class Intake:
     """Talks to the scoring process in lines of JSON: a list of events, and then a Reply."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, on_parcels: Callable[[list[str]], None]) -> None:
         self.stamps = Stamps()
         self.failure: str | None = None
+        self._on_parcels = on_parcels
         self._waiting: deque[_Request] = deque()
         self._sent: list[_Request] = []
         self._events = self._bytes = 0
@@ -104,6 +105,7 @@ class Intake:
             done += self._waiting
             self._waiting.clear()
         self._send()
+        self._on_parcels(reply.parcels)
         answers = iter(reply.answers)
         for request in done:
             self._count(request, -1)

@@ -12,7 +12,14 @@ MAX_EVENTS = 1_000
 _TICK = 1e-6
 _LIST = re.compile(rb"\s*\[")
 _FIELD = re.compile(r"`\$\.(\w+)`$|required field `(\w+)`$|^`(\w+)` ")
-_list_decoder = msgspec.json.Decoder(list[msgspec.Raw])
+# A list read as a record of fixed length: the decoder skips the rest, where it would otherwise
+# build millions of tiny entries only for them to be refused.
+_ListStart = msgspec.defstruct(
+    "_ListStart",
+    [(f"event{index}", msgspec.Raw, None) for index in range(MAX_EVENTS + 1)],
+    array_like=True,
+)
+_list_decoder = msgspec.json.Decoder(_ListStart)
 
 
 class Stamps:
@@ -35,7 +42,7 @@ def parse_events(body: bytes, stamps: Stamps) -> list[Event]:
     if not is_list(body):
         return [_event(body, stamps, None)]
     try:
-        parts = _list_decoder.decode(body)
+        parts = list(filter(None, msgspec.structs.astuple(_list_decoder.decode(body))))
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise Refusal(400, str(error)) from None
     except RecursionError:

@@ -23,15 +23,12 @@ from models.outgoing import verdicts_of
 from models.records import State
 from models.store import Notices, Store
 from stream_app import logs
-from stream_app.health import Health
 from stream_app.kafka.event_messages import event_message
 from stream_app.kafka.publisher import Publisher
-from stream_app.redis import Outbox, open_store
+from stream_app.redis import RedisStore, open_store
 from stream_app.redis.errors import StateReplaced
 from stream_app.settings import Settings
 from stream_app.web.interpreter import shorten_pauses
-
-_OUTBOX_SECONDS = 0.1
 
 
 class Accepted(msgspec.Struct):
@@ -44,6 +41,7 @@ class Reply(msgspec.Struct):
     """An answer for each event of a batch, or why there is none."""
 
     answers: list[msgspec.Raw] = []
+    parcels: list[str] = []  # what the batch left in the outbox, for the server to publish
     error: str | None = None
 
 
@@ -52,25 +50,19 @@ def score_batches(settings: Settings, server: socket) -> None:
     for stop in (signal.SIGINT, signal.SIGTERM):  # the server finishes its requests first
         signal.signal(stop, signal.SIG_IGN)
     logs.start_logging()
-    health = Health()
     try:
-        store = open_store(settings, pinned=True)
-        with Publisher(settings) as publisher, Outbox(store, settings) as outbox:
-            outbox.publish()  # connects, and sends what an earlier server left
-            health.keep_doing("outbox", outbox.publish, _OUTBOX_SECONDS)
-            _serve(_Scorer(settings, publisher, store), server, health)
-            health.stopping.set()
-            outbox.publish()
+        with Publisher(settings) as publisher:
+            _serve(_Scorer(settings, publisher, open_store(settings, pinned=True)), server)
     except Exception as error:
         _send(server, Reply(error=logs.failure(error)))
 
 
-def _serve(scorer: "_Scorer", server: socket, health: Health) -> None:
+def _serve(scorer: "_Scorer", server: socket) -> None:
     decoder = msgspec.json.Decoder(list[Event])
     shorten_pauses()
     _send(server, Reply())
     with suppress(ConnectionError), server.makefile("rb") as lines:
-        while (line := lines.readline()).endswith(b"\n") and not health.failure:
+        while (line := lines.readline()).endswith(b"\n"):
             _send(server, scorer.reply(decoder.decode(line)))
 
 
@@ -80,7 +72,7 @@ def _send(server: socket, reply: Reply) -> None:
 
 
 class _Scorer:
-    def __init__(self, settings: Settings, publisher: Publisher, store: Store) -> None:
+    def __init__(self, settings: Settings, publisher: Publisher, store: RedisStore) -> None:
         self._settings, self._publisher, self._store = settings, publisher, store
         self._detector = Detector(store)
         # Loads the Chinese dictionary, which the first such review would otherwise wait for.
@@ -95,7 +87,9 @@ class _Scorer:
             answers = _answers(self._store, frame["review_id"])
         except UserError as error:
             return Reply(error=str(error))
-        return Reply([msgspec.Raw(msgspec.json.encode(answer)) for answer in answers])
+        parcels = list(self._store.parcels)
+        self._store.parcels.clear()
+        return Reply([msgspec.Raw(msgspec.json.encode(answer)) for answer in answers], parcels)
 
     def _apply(self, frame: pl.DataFrame) -> None:
         try:

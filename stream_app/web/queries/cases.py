@@ -18,7 +18,7 @@ from stream_app.web.queries.view import CaseKind, View
 
 CASE_KINDS: tuple[CaseKind, ...] = get_args(CaseKind)
 Order = Literal["newest", "score"]
-_ALERT_ID = re.compile(r"(review|user|ip|campaign)-([0-9a-f]{16})")
+_ALERT_ID = re.compile(r"(?:(?:review|user|ip|campaign)-)?([0-9a-f]{16})")
 
 
 class Summary(msgspec.Struct, kw_only=True):
@@ -65,19 +65,23 @@ class Case:
         return self.view.columns[name][self.members]
 
     def decidable(self) -> Array:
-        """The reviews that one decision covers. In a group, no earlier decision is replaced."""
+        """The reviews that one decision covers. In a group, no earlier decision is replaced, and
+        an account or an IP may have honest reviews too."""
         if self.kind == "review":
             return self.members
-        return self.members[self.column("suspect") & (self.column("analyst") == 0)]
+        accused = (
+            self.column("label") != GENUINE if self.kind == "campaign" else self.column("suspect")
+        )
+        return self.members[accused & (self.column("analyst") == 0)]
 
-    def reviews(self, order: Order, offset: int, limit: int) -> list[StoredReview]:
+    def reviews(self, order: Order, offset: int, limit: int) -> dict[int, StoredReview]:
         values = self.column("time" if order == "newest" else "score")
         shown = highest(values, self.column("key"), offset + limit)[offset:]
-        return list(stored_reviews(self.view.store, self.view.rows(self.members[shown])).values())
+        return stored_reviews(self.view.store, self.view.rows(self.members[shown]))
 
     def review(self) -> StoredReview | None:
         """None if it was erased a moment ago."""
-        return next(iter(self.reviews("newest", 0, 1)), None)
+        return next(iter(self.reviews("newest", 0, 1).values()), None)
 
     def counts(self) -> dict[str, int]:
         labels = self.column("label")
@@ -120,7 +124,7 @@ def find_case(view: View, kind: CaseKind, id_: str) -> Case | None:
     if kind != "campaign":
         return case_by_key(view, kind, entity_key(kind, id_))
     match = _ALERT_ID.fullmatch(id_)
-    return case_by_key(view, kind, int(match[2], 16)) if match else None
+    return case_by_key(view, kind, int(match[1], 16)) if match else None
 
 
 def groups_of(review: Case) -> list[Case]:
@@ -134,7 +138,7 @@ def search(view: View, text: str) -> list[Case]:
     """Whatever has this id, or an alert with this id."""
     found = [find_case(view, kind, text) for kind in CASE_KINDS]
     if match := _ALERT_ID.fullmatch(text):
-        key = int(match[2], 16)
+        key = int(match[1], 16)
         found += [case_by_key(view, kind, key) for kind in CASE_KINDS if kind != "campaign"]
     cases = list(filter(None, found))
     return cases if cases or text == text.strip() else search(view, text.strip())

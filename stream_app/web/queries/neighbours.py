@@ -60,9 +60,9 @@ def links_of(case: Case) -> dict[str, Array]:
     ips = ips[view.store.counts(ips)[:, COUNTERS.index("reviews")] <= GATEWAY_REVIEWS]
     copies = [among(columns[band], case.column(band)) for band in COPY_NODES]
     sharing = {
-        "an IP": among(columns["ip"], ips),
-        "a near-copy": np.logical_or.reduce(copies),
-        "a campaign": among(columns["campaign"], case.column("campaign")),
+        "IP": among(columns["ip"], ips),
+        "text": np.logical_or.reduce(copies),
+        "campaign": among(columns["campaign"], case.column("campaign")),
     }
     others = columns["user"] != np.uint64(case.key)
     return {what: np.flatnonzero(shared & others) for what, shared in sharing.items()}

@@ -50,6 +50,7 @@ def test_it_runs_beside_models_py_and_publishes_everything_before_it_stops(servi
         server.post({"type": "review", "review_id": "last"})
         server.process.terminate()
         assert server.process.stderr.read() == ""  # it ends once the scoring process has gone too
+        assert server.process.wait() == 0
     assert server.messages("scores", {"review_id": "last"})
     assert sorted(path.name for path in tmp_path.iterdir()) == ["models.py", "replay.py"]
 

@@ -126,9 +126,13 @@ def test_a_whole_campaign_is_confirmed_and_undone_and_earlier_decisions_stand(pa
         alerts = server.get("/v1/alerts", status="waiting", kind="campaign")["alerts"]
         return campaign in [alert["subject"] for alert in alerts]
 
-    innocent = min(decisions())
-    server.post({"type": "label", "review_id": innocent, "label": "genuine", "source": "analyst"})
+    untouched = decisions()
+    page.keyboard.press("j")
+    innocent = page.locator(":focus").inner_text()
+    go(page, "g")  # in a row, it is for that review alone
     before = decisions()
+    assert before == untouched | {innocent: "genuine"}
+    page.keyboard.press("Escape")
     go(page, "f")
     assert decisions() == {id_: decision or "fake" for id_, decision in before.items()}
     assert not waiting()
@@ -145,6 +149,21 @@ def test_a_decision_on_a_stale_page_changes_nothing(page, server):
     go(page, "g")
     expect(page.get_by_role("status")).to_contain_text("Nothing was changed")
     assert server.get(f"/v1/reviews/{review}")["analyst"] == "fake"
+
+
+def test_a_group_that_has_grown_is_not_decided_unseen(page, server):
+    def reported(id_):
+        events = {"type": "review", "user_id": "grower"}, {"type": "label", "label": "fake"}
+        server.post([event | {"review_id": id_} for event in events])
+
+    reported("seen")
+    page.goto("/user?id=grower")
+    reported("unseen")
+    go(page, "g")
+    expect(page.get_by_role("status")).to_contain_text("has grown")
+    assert server.get("/v1/users/grower")["cleared"] == 0
+    go(page, "g")
+    assert server.get("/v1/users/grower")["cleared"] == 2
 
 
 def test_a_decision_outranks_an_earlier_one_that_is_dated_in_the_future(page, server):

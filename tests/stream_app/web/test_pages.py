@@ -124,8 +124,8 @@ def test_accounts_are_linked_by_an_ip_or_a_copy_but_not_by_a_gateway(store, appl
     case = find_case(view_of(store), "user", "a")
     accounts, total = linked_accounts(case, links_of(case), 10)
     assert {each.node.id: each.shares for each in accounts} == {
-        "b": ["an IP"],
-        "c": ["a near-copy"],
+        "b": ["IP"],
+        "c": ["text"],
     }
     assert total == 2
     around = neighbourhood(case, links_of(case))

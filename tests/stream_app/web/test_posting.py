@@ -1,17 +1,23 @@
 """POST /v1/events on a real Kafka and Redis, with no worker."""
 
+import asyncio
 import json
 import re
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
 from models.detector import Detector
-from models.events import MAX_EVENT_BYTES, decode_event
+from models.events import MAX_EVENT_BYTES, Review, decode_event
 from models.frames import event_frame
 from models.memory_store import MemoryStore
+from models.model import Registry
 from scripts.services import RedisServer
 from stream_app.redis import open_store
+from stream_app.redis.connection import Connection
+from stream_app.redis.restore import replace_state
+from stream_app.web.intake import batches
 from stream_app.web.intake.parsing import MAX_EVENTS
 
 
@@ -130,6 +136,26 @@ def test_limits_of_length(server):
     assert "larger than" in large.json()["error"]
 
 
+def test_past_the_limit_of_waiting_events_a_request_is_refused_and_the_rest_are_scored(
+    server, monkeypatch
+):
+    monkeypatch.setattr(batches, "MAX_WAITING_EVENTS", 3)
+
+    async def flood():
+        intake = batches.Intake(server.settings, lambda parcels: None)
+        with closing(intake):
+            intake.wait_until_ready()
+            events = [Review(review_id="flood", time=1.7e9)] * 3
+            async with intake.running():
+                requests = intake.submit(events), intake.submit(events[:1])
+                return await asyncio.gather(*requests, return_exceptions=True), await intake.submit(
+                    events[:1]
+                )
+
+    (first, second), later = asyncio.run(flood())
+    assert (len(first), second.status_code, len(later)) == (3, 429, 1)
+
+
 def test_an_erased_user_is_gone_from_every_answer(server):
     posted = review("private", user_id="leaver", ip="192.0.2.77", text="secret", time=1.7e9)
     server.post([posted, label("private", "fake", source="analyst", note="secret")])
@@ -140,6 +166,15 @@ def test_an_erased_user_is_gone_from_every_answer(server):
         assert server.http.get(path).status_code == 404
     for path in ("/?status=open", "/decisions", "/v1/alerts"):
         assert not re.search("secret|private", server.http.get(path).text)
+
+
+def test_a_restore_under_a_running_server_replaces_what_it_shows(serving, store):
+    with serving() as server:
+        server.post(review("old", user_id="old"))
+        replace_state(Connection(server.settings), store)
+        assert server.post(review("new"))["model_version"] == Registry(store).current().version
+        assert server.http.get("/v1/users/old").status_code == 404
+        assert server.get("/v1/alerts")["total"] > 0
 
 
 def test_an_outage_of_redis_is_told_without_its_password_and_passes(serving):

@@ -38,6 +38,7 @@ function onKey(event) {
   }
   const key = event.key.toLowerCase();
   if (!keysOn.checked || (document.querySelector(":popover-open") && key !== "?")) return;
+  if (key === "escape") document.activeElement.blur();
   if (key === "j" || key === "k") {
     focusRow(rows.indexOf(focusedRow()) + (key === "j" ? 1 : -1));
     return;
@@ -52,14 +53,20 @@ function onKey(event) {
 // After a decision the page loads afresh. Come back to the same row, or to the one in its place.
 function keepPlace() {
   const place = recall("place");
-  if (place?.page === here) {
+  // On a case's page a chosen row takes F and G from the case, so it is kept only between rows.
+  if (place?.page === here && (place.decided || !document.querySelector(".actions"))) {
     const same = rows.findIndex((row) => linkOf(row).href === place.link);
     focusRow(same >= 0 ? same : place.index);
   }
-  document.addEventListener("focusin", () => {
-    const row = focusedRow();
-    if (row) remember("place", { page: here, link: linkOf(row).href, index: rows.indexOf(row) });
-  });
+  if (place) remember("place", { ...place, decided: false });
+  for (const type of ["focusin", "submit"]) {
+    document.addEventListener(type, ({ target }) => {
+      const row = target.closest("[data-row]");
+      if (!row) return;
+      const link = linkOf(row).href;
+      remember("place", { page: here, link, index: rows.indexOf(row), decided: type === "submit" });
+    });
+  }
 }
 
 // A case's page offers the alert that followed it in the queue, with the queue's filters.
@@ -94,6 +101,6 @@ const keysOn = document.getElementById("keys-on");
 keysOn.checked = localStorage.getItem("keys") !== "off";
 keysOn.addEventListener("change", () => localStorage.setItem("keys", keysOn.checked ? "on" : "off"));
 document.addEventListener("keydown", onKey);
-if (document.querySelector("#queue, .table")) keepPlace();
+keepPlace();
 followQueue();
 submitOnce();
