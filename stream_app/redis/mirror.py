@@ -47,15 +47,17 @@ class Mirror:
         self.reviews, self.subjects = Table(REVIEW), Table(SUBJECT)
         self._store = store
         self._log: ChangeLog | None = None
+        self._removed = 0  # such rows take room until the next rebuild
         self._unread: list[LogEntry] = []  # kept, in case Redis goes away during a refresh
 
     def refresh(self) -> int:
         """Catch up. Tells how many rows were changed by others than this mirror's own store."""
         try:
-            if self._log:
+            if self._log and self._removed <= len(self.reviews.all) // 2:
                 return self._follow(self._log)
         except LogLost:
-            self._log = None
+            pass
+        self._log = None
         return self._rebuild()
 
     def _follow(self, log: ChangeLog) -> int:
@@ -63,7 +65,8 @@ class Mirror:
         for name, table in self._tables():
             keys = keys_from(getattr(entry, name) for entry in self._unread)
             if len(keys):
-                table.put(self._store.rows(name, keys))
+                table.put(rows := self._store.rows(name, keys))
+                self._removed += int((rows["version"] == 0).sum())
         entries, self._unread = self._unread, []
         foreign = (entry for entry in entries if entry.writer != self._store.connection.name)
         return sum(len(entry.reviews) + len(entry.subjects) for entry in foreign) // 8
@@ -74,7 +77,7 @@ class Mirror:
         for name, table in self._tables():
             for rows in self._store.scan(name):
                 table.put(rows)
-        self._log = log
+        self._log, self._removed = log, 0
         return len(self.reviews.all) + len(self.subjects.all)
 
     def _tables(self) -> Iterator[tuple[TableName, Table]]:

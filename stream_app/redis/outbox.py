@@ -11,7 +11,7 @@ from stream_app.redis.commit import GRACE_MILLISECONDS, Parcel
 from stream_app.redis.store import RedisStore
 from stream_app.settings import Settings
 
-_PARCELS_AT_ONCE = 8
+_PARCELS_AT_ONCE = 4
 _decode_parcel = msgspec.msgpack.Decoder(Parcel).decode
 
 

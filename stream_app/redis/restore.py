@@ -11,11 +11,10 @@ from stream_app.redis.connection import Connection
 from stream_app.redis.errors import Restoring
 from stream_app.redis.store import RedisStore, clock_floor
 
-# Stored values. The first says that the state was not built from the events topic, so that a
-# partition without a position starts wherever the log does. The second holds the number of rows
-# of a state that needs no sweep until one of them changes.
-STARTS_ANYWHERE = "starts_anywhere"
-SWEPT_ROWS = "swept_rows"
+# Stored values.
+JUST_RESTORED = "just_restored"  # no worker has compared the positions with Kafka yet
+STARTS_ANYWHERE = "starts_anywhere"  # a partition with no position starts wherever the log does
+SWEPT_ROWS = "swept_rows"  # the rows of a state that needs no sweep until one of them changes
 
 _ROWS_AT_ONCE = 500
 _KEYS_AT_ONCE = 500
@@ -42,7 +41,7 @@ def replace_state(connection: Connection, source: Store) -> None:
         rows += len(piece.rows)
     for name, value in stored_values(source).items():
         live.commit(Changes(values={name: value}))
-    values = {REVISION_FLOOR: b"%d" % max(clock_floor(), *floors)}
+    values = {REVISION_FLOOR: b"%d" % max(clock_floor(), *floors), JUST_RESTORED: b"1"}
     if not source.positions():
         values |= {STARTS_ANYWHERE: b"1", SWEPT_ROWS: b"%d" % rows}
     live.commit(Changes(values=dict(values), positions=source.positions()))

@@ -5,7 +5,7 @@ from collections import deque
 from aiokafka import ConsumerRecord
 
 # A batch is one Redis call, which must stay short: Redis serves nobody else meanwhile.
-BATCH_EVENTS = 800
+BATCH_EVENTS = 500
 BATCH_BYTES = 2**20
 
 
@@ -16,7 +16,7 @@ class Backlog:
     def __bool__(self) -> bool:
         return any(self._waiting.values())
 
-    def running_low(self) -> list[int]:
+    def exhausted(self) -> list[int]:
         """The partitions worth fetching for. Of the others, at most one fetch is held."""
         return [partition for partition, records in self._waiting.items() if not records]
 

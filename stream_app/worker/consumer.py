@@ -4,9 +4,11 @@ Faust's own path spends more on each message than scoring does, and always resum
 offsets, where those in Redis are the true ones. All use of Faust's internals is in this file.
 """
 
+import asyncio
+from collections.abc import Callable, Coroutine
 from typing import Any
 
-from aiokafka import ConsumerRecord, TopicPartition
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 
@@ -15,6 +17,9 @@ from stream_app.kafka.topics import Offsets
 
 # A fetch for quiet partitions holds up the next one for busy partitions of the same broker.
 _FETCH_WAIT_MILLISECONDS = 100
+_ROUND_TRIP_SECONDS = 0.003
+
+Fetched = dict[int, list[ConsumerRecord]]
 
 
 class _Thread(driver.AIOKafkaConsumerThread):
@@ -23,10 +28,28 @@ class _Thread(driver.AIOKafkaConsumerThread):
         consumer._fetch_max_wait_ms = _FETCH_WAIT_MILLISECONDS
         return consumer
 
-    async def ask(self, method: str, *arguments: Any, **options: Any) -> Any:
-        """Call aiokafka's consumer in its own thread."""
-        call = getattr(self._ensure_consumer(), method)
-        return await self.call_thread(call, *arguments, **options)
+    async def run(self, job: Callable[..., Coroutine[Any, Any, Any]], *arguments: Any) -> Any:
+        """Await `job(aiokafka's consumer, *arguments)` in that consumer's own thread."""
+        coroutine = job(self._ensure_consumer(), *arguments)
+        return await asyncio.wrap_future(
+            asyncio.run_coroutine_threadsafe(coroutine, self.thread_loop)
+        )
+
+
+async def _fetch(
+    consumer: AIOKafkaConsumer, wanted: list[TopicPartition], seconds: float
+) -> Fetched:
+    """aiokafka fetches ahead only once, so what it holds is as old as the last batch's start.
+    Taking that lets it ask again, and the newer events then need not wait for another batch."""
+    held = await consumer.getmany(*wanted)
+    wait = min(seconds, _ROUND_TRIP_SECONDS) if held else seconds
+    newer = await consumer.getmany(*wanted, timeout_ms=1000 * wait) if wait else {}
+    return {at.partition: held.get(at, []) + newer.get(at, []) for at in held.keys() | newer.keys()}
+
+
+async def _seek(consumer: AIOKafkaConsumer, offsets: dict[TopicPartition, int]) -> None:
+    for partition, offset in offsets.items():
+        consumer.seek(partition, offset)
 
 
 class BatchConsumer(driver.Consumer):
@@ -41,19 +64,16 @@ class BatchConsumer(driver.Consumer):
         self.topic = topic
         await self.subscribe([topic])
 
-    async def fetch(self, partitions: list[int], seconds: float) -> dict[int, list[ConsumerRecord]]:
+    async def fetch(self, partitions: list[int], seconds: float) -> Fetched:
         """All that has arrived for these partitions, as soon as anything has."""
-        wanted = map(self._named, partitions)
-        fetched = await self._thread.ask("getmany", *wanted, timeout_ms=1000 * seconds)
-        return {at.partition: records for at, records in fetched.items()}
+        return await self._thread.run(_fetch, list(map(self._named, partitions)), seconds)
 
     async def start_at(self, offsets: Offsets) -> None:
-        for partition, offset in offsets.items():
-            await self._thread.ask("seek", self._named(partition), offset)
+        await self._thread.run(_seek, self._by_name(offsets))
 
     async def report(self, offsets: Offsets) -> None:
         """Tell Kafka how far the group has come."""
-        await self._thread.ask("commit", {self._named(p): at for p, at in offsets.items()})
+        await self._thread.run(AIOKafkaConsumer.commit, self._by_name(offsets))
 
     async def on_partitions_revoked(self, revoked: set[TP]) -> None:
         self.partitions = None
@@ -69,6 +89,9 @@ class BatchConsumer(driver.Consumer):
 
     def _new_consumer_thread(self) -> _Thread:
         return _Thread(self, loop=self.loop, beacon=self.beacon)
+
+    def _by_name(self, offsets: Offsets) -> dict[TopicPartition, int]:
+        return {self._named(partition): offset for partition, offset in offsets.items()}
 
     def _named(self, partition: int) -> TopicPartition:
         return TopicPartition(self.topic, partition)

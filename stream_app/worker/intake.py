@@ -78,7 +78,7 @@ class Intake:
         """One batch: whatever has arrived during the last one, with no wait for more."""
         if time.monotonic() >= self._check_at:
             await self._check_in()
-        if wanted := self._backlog.running_low():
+        if wanted := self._backlog.exhausted():
             seconds = 0 if self._backlog else _IDLE_SECONDS
             fetched = await self._consumer.fetch(wanted, seconds)
             if self._generation != self._consumer.generation:

@@ -5,13 +5,14 @@ import os
 import socket
 import time
 
+from models.errors import UserError
 from models.model import Registry
 from stream_app.health import Health
-from stream_app.kafka import topics
 from stream_app.kafka.clients import open_admin
 from stream_app.redis.presence import Board, WorkerNote
 from stream_app.settings import Settings
 from stream_app.worker.metrics import Metrics
+from stream_app.worker.offsets import read_log
 from stream_app.worker.scoring import Scoring
 
 KAFKA = "kafka"
@@ -28,6 +29,7 @@ class Monitor:
         self._metrics = metrics
         self._registry = Registry(scoring.store)
         self._has_started = False
+        self._log_id: bytes | None = None
         metrics.healthy.set_function(lambda: not self.problem())
 
     def problem(self) -> str | None:
@@ -55,8 +57,10 @@ class Monitor:
         """Until Kafka fails. The consumer hides an outage, so this is where one is noticed."""
         with open_admin(self._settings) as admin:
             while not self._health.stopping.is_set():
-                ends = topics.end_offsets(admin, self._settings.events_topic)
-                applied = self._scoring.offsets
+                log_id, _, ends = read_log(admin, self._settings)
+                if self._log_id not in (None, log_id):
+                    raise UserError(f"{self._settings.events_topic} was deleted and created again")
+                self._log_id, applied = log_id, self._scoring.offsets
                 self._metrics.lag.set(sum(max(ends.get(p, 0) - applied[p], 0) for p in applied))
                 self._health.recover(KAFKA)
                 self._health.stopping.wait(2)

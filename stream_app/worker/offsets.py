@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from kafka import KafkaAdminClient
+
 from models.errors import UserError
 from models.store import Changes, Position
 from models.verdicts import revision_floor
@@ -9,76 +11,76 @@ from stream_app import logs
 from stream_app.kafka import topics
 from stream_app.kafka.clients import KafkaUnavailable, open_admin
 from stream_app.kafka.topics import Offsets
-from stream_app.redis.restore import STARTS_ANYWHERE
+from stream_app.redis.restore import JUST_RESTORED, STARTS_ANYWHERE
 from stream_app.redis.store import RedisStore
 from stream_app.settings import Settings
 
-_TOPIC_ID = "topic_id"  # a stored value: the topic that the positions are in
+_LOG_ID = "log_id"  # a stored value: the topic that the positions are in
 
 
-class _Log(NamedTuple):
-    topic_id: bytes
+class Log(NamedTuple):
+    id: bytes
     first: Offsets
     end: Offsets
-    reported: Offsets  # by the workers, always after Redis had them
-    has_verdicts: bool
 
 
 def resume_positions(
     store: RedisStore, settings: Settings, partitions: list[int], *, skip_lost: bool
 ) -> dict[int, Position]:
-    store.positions()  # fails at once if Redis is down, and shows later whether it went back
-    log = _read_log(settings)
-    stored = store.positions()
-    topic_id, starts_anywhere = store.values([_TOPIC_ID, STARTS_ANYWHERE])
-    if not log.end.keys() >= set(partitions):
-        raise KafkaUnavailable(f"Kafka at {settings.kafka} has no topic {settings.events_topic}")
-    # Again: other workers may have applied events that came after the first look.
-    if any(position.offset > log.end.get(p, 0) for p, position in stored.items()):
-        log = log._replace(end=_read_log(settings).end)
+    # Each side is read before the one that it must not be ahead of: other workers go on.
+    with open_admin(settings) as admin:
+        reported = topics.committed_offsets(admin, settings.worker_group, settings.events_topic)
+        has_verdicts = any(topics.end_offsets(admin, settings.scores_topic).values())
+        log = read_log(admin, settings)
+        stored = store.positions()
+        log = log._replace(end=read_log(admin, settings).end)
+    if not log.first.keys() >= set(partitions):
+        raise KafkaUnavailable(f"{settings.events_topic} lacks a partition that was assigned")
+    stored = _usable_positions(store, settings, log, stored, skip_lost=skip_lost)
+    positions = {p: stored.get(p, Position(log.first[p], 0.0)) for p in partitions}
 
-    if topic_id not in (None, log.topic_id):
-        losses = dict.fromkeys(stored, "the topic was deleted and created again")
+    behind = sum(max(reported.get(p, 0) - at.offset, 0) for p, at in positions.items())
+    if behind or (has_verdicts and not revision_floor(store) and store.is_empty()):
+        logs.warning("Redis lacks events that were applied before. Catching up", events=behind)
+        store.reopen(rewound=True)
+    store.commit(Changes(values={_LOG_ID: log.id, JUST_RESTORED: None}, positions=positions))
+    return positions
+
+
+def read_log(admin: KafkaAdminClient, settings: Settings) -> Log:
+    events = settings.events_topic
+    first, end = topics.earliest_offsets(admin, events), topics.end_offsets(admin, events)
+    (described,) = admin.describe_topics([events])
+    if not end or described["error_code"]:
+        raise KafkaUnavailable(f"Kafka at {settings.kafka} has no topic {events}")
+    return Log(str(described.get("topic_id")).encode(), first, end)
+
+
+def _usable_positions(
+    store: RedisStore, settings: Settings, log: Log, stored: dict[int, Position], *, skip_lost: bool
+) -> dict[int, Position]:
+    """The stored positions, without those that lead nowhere in this log and may be given up."""
+    log_id, starts_anywhere, restored = store.values([_LOG_ID, STARTS_ANYWHERE, JUST_RESTORED])
+    if log_id not in (None, log.id) or any(
+        at.offset > log.end.get(p, 0) for p, at in stored.items()
+    ):
+        losses = dict.fromkeys(stored, "the topic was replaced, or has lost its end")
+        skip_lost |= bool(restored)  # into another namespace or cluster: read all that is there
     else:
-        losses = _losses(log, stored, bool(starts_anywhere))
+        losses = _expired(log, stored, bool(starts_anywhere))
     if losses:
         _refuse_or_skip(settings, losses, skip=skip_lost)
         store.forget_positions(losses)
         store.commit(Changes(values={STARTS_ANYWHERE: b"1"}))
-        stored = {p: position for p, position in stored.items() if p not in losses}
-
-    positions = {p: stored.get(p, Position(log.first[p], 0.0)) for p in partitions}
-    behind = sum(max(log.reported.get(p, 0) - at.offset, 0) for p, at in positions.items())
-    if behind or (log.has_verdicts and not revision_floor(store) and store.is_empty()):
-        logs.warning("Redis lacks events that were applied before. Catching up", events=behind)
-        store.reopen(rewound=True)
-    store.commit(Changes(values={_TOPIC_ID: log.topic_id}, positions=positions))
-    return positions
+    return {partition: at for partition, at in stored.items() if partition not in losses}
 
 
-def _read_log(settings: Settings) -> _Log:
-    events = settings.events_topic
-    with open_admin(settings) as admin:
-        (described,) = admin.describe_topics([events])
-        return _Log(
-            str(described.get("topic_id")).encode(),
-            topics.earliest_offsets(admin, events),
-            topics.end_offsets(admin, events),
-            topics.committed_offsets(admin, settings.worker_group, events),
-            any(topics.end_offsets(admin, settings.scores_topic).values()),
-        )
-
-
-def _losses(log: _Log, stored: dict[int, Position], starts_anywhere: bool) -> dict[int, str]:
-    """By partition, why the log cannot be followed from the stored position."""
+def _expired(log: Log, stored: dict[int, Position], starts_anywhere: bool) -> dict[int, str]:
     losses = {}
     for partition, first in log.first.items():
-        unset = Position(first if starts_anywhere else 0, 0.0)
-        offset, end = stored.get(partition, unset).offset, log.end[partition]
+        offset = stored.get(partition, Position(first if starts_anywhere else 0, 0.0)).offset
         if offset < first:
             losses[partition] = f"offsets {offset:,} to {first - 1:,} have expired unread"
-        elif offset > end:
-            losses[partition] = f"it ends at offset {end:,}, and {offset:,} was read before"
     return losses
 
 
@@ -91,4 +93,4 @@ def _refuse_or_skip(settings: Settings, losses: dict[int, str], *, skip: bool) -
             "--skip-lost-events to go on with what Kafka has"
         )
     for partition, cause in losses.items():
-        logs.warning("Skipping lost events", partition=partition, cause=cause)
+        logs.warning("Reading from the start of what Kafka has", partition=partition, cause=cause)

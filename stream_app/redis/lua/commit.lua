@@ -54,8 +54,8 @@ local function stage_rows(target, rows, width)
   for start = 1, #rows, width do
     local key = sub(rows, start, start + 7)
     local slot = find_slot(target, key)
-    local version = slot and struct.unpack('<I4', slot_value(target.name .. ':rows', slot), 9) or 0
-    if struct.unpack('<I4', rows, start + 8) ~= version + 1 then return false end
+    local version = slot and read('<I4', slot_value(target.name .. ':rows', slot), 9) or 0
+    if read('<I4', rows, start + 8) ~= version + 1 then return false end
     target.rows[slot or new_slot(target, key)] = sub(rows, start, start + width - 1)
   end
   return true
@@ -78,7 +78,7 @@ local function write_table(target, count, dropped)
   make_room(target.index, count)
   if target.reused > 0 then later('LTRIM', target.free, target.reused, -1) end
   for key in pairs(target.added) do
-    put(target.index, shard_of(target.index, key), key, false, string.format('%d', target.slots[key]))
+    put(target.index, shard_of(target.index, key), key, false, format('%d', target.slots[key]))
   end
   for i = 1, #dropped / 8 do
     local key = key_at(dropped, i)

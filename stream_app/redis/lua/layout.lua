@@ -1,6 +1,6 @@
 -- Goes before every script. docs/operations.md describes the keys.
 -- ARGV[1] is "NAMESPACE:", ARGV[2] the format version, ARGV[3] the caller's name.
-local call, sub, byte = redis.call, string.sub, string.byte
+local call, sub, byte, format, read = redis.call, string.sub, string.byte, string.format, struct.unpack
 local prefix, caller = ARGV[1], ARGV[3]
 local PAGE = 256 -- slots in one list
 
@@ -13,8 +13,8 @@ end
 
 local function number(name) return tonumber(meta[name]) or 0 end
 local function key_at(keys, i) return sub(keys, 8 * i - 7, 8 * i) end
-local function hex(key) return string.format('%02x%02x%02x%02x%02x%02x%02x%02x', byte(key, 1, 8)) end
-local function page_of(name, slot) return prefix .. name .. ':' .. math.floor(slot / PAGE) end
+local function hex(key) return format('%02x%02x%02x%02x%02x%02x%02x%02x', byte(key, 1, 8)) end
+local function page_of(name, slot) return format('%s%s:%d', prefix, name, slot / PAGE) end
 local function is_restoring() return meta.restoring and meta.restoring ~= caller end
 
 local function milliseconds()
@@ -25,20 +25,20 @@ end
 -- A map from 8-byte keys to short values, spread by linear hashing over hashes that are small
 -- enough for Redis to pack. `shards` grows by one at a time; `half` is the power of two below it.
 local function open_map(name)
-  local map = {name = name, stem = prefix .. name .. ':', size = number(name .. ':size')}
+  local map = {name = name, pattern = prefix .. name .. ':%d', size = number(name .. ':size')}
   map.shards, map.half = math.max(number(name .. ':shards'), 1), 1
   while map.half * 2 <= map.shards do map.half = map.half * 2 end
   return map
 end
 
 local function shard_of(map, key)
-  local shard = struct.unpack('<I4', key) % (2 * map.half)
+  local shard = read('<I4', key) % (2 * map.half)
   if shard >= map.shards then shard = shard - map.half end
-  return map.stem .. string.format('%d', shard)
+  return format(map.pattern, shard)
 end
 
 local function lookup(map, key) return call('HGET', shard_of(map, key), key) end
 
 local function slot_value(name, slot)
-  return slot and call('LINDEX', page_of(name, slot), string.format('%d', slot % PAGE)) or ''
+  return slot and call('LINDEX', page_of(name, slot), format('%d', slot % PAGE)) or ''
 end

@@ -2,9 +2,9 @@
 if is_restoring() then return redis.error_reply('RESTORING') end
 local reads = {}
 
-local function each(keys, read)
+local function each(keys, fetch)
   local found = {}
-  for i = 1, #keys / 8 do found[i] = read(key_at(keys, i)) or '' end
+  for i = 1, #keys / 8 do found[i] = fetch(key_at(keys, i)) or '' end
   return found
 end
 

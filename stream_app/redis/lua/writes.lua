@@ -4,10 +4,12 @@ local SHARD_LOAD = 32 -- on average. The fullest have twice that; Redis packs up
 local INLINE_LINKS = 64 -- bytes, the longest value that Redis packs
 local SPILLED = '*'
 
-local plan = {}
+-- Writes to maps are most of all, so they are kept flat: shard, key, value.
+local plan, puts, put_count = {}, {}, 0
 local function later(...) plan[#plan + 1] = {...} end
 
 local function carry_out()
+  for i = 1, put_count, 3 do call('HSET', puts[i], puts[i + 1], puts[i + 2]) end
   for i = 1, #plan do call(unpack(plan[i])) end
 end
 
@@ -22,14 +24,14 @@ end
 local function make_room(map, more)
   while map.size + more > SHARD_LOAD * map.shards do
     local source, kept, moved = map.shards - map.half, {}, {}
-    local fields = call('HGETALL', map.stem .. source)
+    local fields = call('HGETALL', format(map.pattern, source))
     for i = 1, #fields, 2 do
-      local side = struct.unpack('<I4', fields[i]) % (2 * map.half) == source and kept or moved
+      local side = read('<I4', fields[i]) % (2 * map.half) == source and kept or moved
       local size = #side
       side[size + 1], side[size + 2] = fields[i], fields[i + 1]
     end
-    write_hash(map.stem .. map.shards, moved)
-    write_hash(map.stem .. source, kept)
+    write_hash(format(map.pattern, map.shards), moved)
+    write_hash(format(map.pattern, source), kept)
     map.shards = map.shards + 1
     if map.shards == 2 * map.half then map.half = map.shards end
     call('HSET', prefix .. 'meta', map.name .. ':shards', map.shards)
@@ -39,7 +41,8 @@ end
 -- An empty value removes the key.
 local function put(map, shard, key, old, new)
   if new ~= '' then
-    plan[#plan + 1] = {'HSET', shard, key, new}
+    puts[put_count + 1], puts[put_count + 2], puts[put_count + 3] = shard, key, new
+    put_count = put_count + 3
     if not old then map.size = map.size + 1 end
   elseif old then
     later('HDEL', shard, key)
@@ -90,8 +93,8 @@ local function add_counts(keys, deltas, lengths, width)
   local map = open_map('counts')
   make_room(map, #lengths / 2)
   for i = 1, #lengths / 2 do
-    local key, start = key_at(keys, i), (i - 1) * 4 * width
-    local delta = sub(deltas, start + 1, start + struct.unpack('<I2', lengths, 2 * i - 1))
+    local key, start = sub(keys, 8 * i - 7, 8 * i), (i - 1) * 4 * width
+    local delta = sub(deltas, start + 1, start + read('<I2', lengths, 2 * i - 1))
     local shard = shard_of(map, key)
     local old = call('HGET', shard, key)
     put(map, shard, key, old, old and add_digits(old, delta, width) or delta)

@@ -10,10 +10,11 @@ from kafka import TopicPartition
 
 from benchmarks.chaos import FAULTS, run_chaos
 from benchmarks.service_rig import audit, fold, read_topic, send, until, wait_until_drained
-from stream_app.kafka import topics
+from scripts.services import KafkaServer
 from stream_app.kafka.clients import open_admin
 from stream_app.redis import Outbox, open_store, read_status
 from stream_app.redis.status import unpublished_commits
+from stream_app.settings import Settings
 
 
 def assert_as_if_calm(settings, events, *workers):
@@ -138,13 +139,48 @@ def test_the_worker_stops_when_kafka_lacks_what_redis_needs(own_settings, events
 
     worker = start_worker(settings, "--skip-lost-events")
     wait_until_drained(settings)
-    assert worker.lines("Skipping lost events")
-    assert worker.stop() == 0
+    assert worker.lines("Reading from the start")
 
     with open_admin(settings) as admin:
         admin.delete_topics([settings.events_topic])
-        until(lambda: not topics.end_offsets(admin, settings.events_topic))
+    wait_until_it_says(worker, "has no topic")
     send(settings, events[300:])
+    assert worker.process.wait(60) == 1
     worker = start_worker(settings)
     assert worker.process.wait(60) == 1
-    assert "deleted and created again" in worker.log
+    assert "the topic was replaced" in worker.log
+
+
+def test_a_backup_restored_beside_another_topic_reads_all_of_that(
+    settings, events, start_worker, shillwatch
+):
+    other = settings.model_copy(update={"namespace": f"{settings.namespace}-other"})
+    first = start_worker(settings)
+    send(settings, events[:300])
+    wait_until_drained(settings)
+    shillwatch(settings, "backup", "state.zip")
+    assert first.stop() == 0
+    shillwatch(other, "restore", "state.zip")
+    send(other, events[300:400])
+    second = start_worker(other)
+    wait_until_drained(other)
+    assert read_status(other).reviews == (events[:400]["type"] == "review").sum()
+    assert second.lines("Reading from the start")
+
+
+def test_the_worker_waits_for_kafka_and_can_be_stopped_meanwhile(
+    redis_url, namespace, events, start_worker
+):
+    with KafkaServer() as kafka:
+        settings = Settings(
+            _env_file=None, kafka=kafka.address, redis=redis_url, namespace=namespace
+        )
+        worker, leaving = start_worker(settings), start_worker(settings)
+        send(settings, events[:1_500])
+        worker.ready(), leaving.ready()
+        kafka.kill()
+        wait_until_it_says(worker, f"Kafka at {kafka.address}")
+        assert leaving.stop() == 0
+        kafka.start()
+        send(settings, events[1_500:])
+        assert_as_if_calm(settings, events, worker)
