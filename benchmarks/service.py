@@ -81,6 +81,9 @@ class Bench:
             f"{state.timed(settings, 'alerts', '--no-follow'):.1f} s",
         )
 
+        seconds = streams.takeover(self._fresh(), events[:100])
+        yield "From kill -9 of a worker to verdicts for its partitions", f"{seconds:.1f} s"
+
     def large(self) -> Iterator[Row]:
         return state.large_store(self._fresh(), _events(self._stored, "english"), self._folder)
 
@@ -97,10 +100,17 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}")
     parser.add_argument("--reviews", type=int, default=100_000, help="of each stream")
     parser.add_argument("--stored", type=int, default=1_000_000, help="reviews of the large store")
+    parser.add_argument(
+        "--appendfsync",
+        choices=("always", "everysec"),
+        default="always",
+        help="Redis's setting. `always` is what production needs, and costs the textbook most",
+    )
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"no such part: {unknown.pop()}")
-    with KafkaServer() as kafka, RedisServer() as server, TemporaryDirectory() as folder:
+    durability = {"appendfsync": options.appendfsync}
+    with KafkaServer() as kafka, RedisServer(durability) as server, TemporaryDirectory() as folder:
         bench = Bench(kafka.address, server.url, Path(folder), options.reviews, options.stored)
         print("| Measure | Result |\n| --- | --- |")
         for part in options.parts or PARTS:

@@ -23,6 +23,7 @@ from stream_app.kafka import topics
 from stream_app.kafka.clients import open_admin
 from stream_app.kafka.event_messages import frame_messages
 from stream_app.kafka.publisher import Publisher
+from stream_app.redis import read_status
 from stream_app.settings import Settings
 
 _BASELINE_SECONDS = 15
@@ -72,7 +73,7 @@ def drain_baseline(settings: Settings, events: pl.DataFrame, name: str) -> float
         def events_done() -> float:
             return each * sum(topics.end_offsets(admin, settings.scores_topic).values())
 
-        process = subprocess.Popen(command, env=environment(settings))
+        process = subprocess.Popen(command, env=environment(settings), stdout=subprocess.DEVNULL)
         try:
             until(events_done, pause=0.5)
             with suppress(TimeoutError):
@@ -116,6 +117,17 @@ def latency(settings: Settings, events: pl.DataFrame, rate: float, seconds: floa
     waits = [answered[key] - at for key, at in arrived.items() if at >= started]
     median, p99 = np.quantile(waits, [0.5, 0.99])
     return Latency(live / (ended - started), median, p99, sweeping)
+
+
+def takeover(settings: Settings, events: pl.DataFrame) -> float:
+    """Seconds from killing one of two workers until the other has scored for its partitions."""
+    with Worker(settings) as doomed, Worker(settings):
+        until(lambda: [bool(w.partitions) for w in read_status(settings).workers] == [True] * 2)
+        doomed.process.kill()
+        killed = time.time()
+        send(settings, events)
+        wait_until_drained(settings)
+        return time.time() - killed
 
 
 def _share_of_time(sweeps: list[dict], start: float, end: float) -> float:

@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from models.counters import COUNTERS
+from models.marks import MARKS
 from models.records import CONTENT_SCHEMA, Array, Keys, Rows
 from models.store import ROW_TYPES, Changes, Conflict, Position, TableName
 from models.verdicts import REVISION_FLOOR
@@ -105,8 +106,10 @@ class RedisStore:
 
     def commit(self, changes: Changes) -> None:
         request = Request(changes, self.connection.name)
+        # An erasure begins with a mark, and must be possible in a full Redis.
+        frees_memory = changes.forgotten is not None or MARKS in changes.values
         try:
-            change = self._send(request, frees_memory=changes.forgotten is not None)
+            change = self._send(request, frees_memory=frees_memory)
         except StateReplaced as error:
             self.reopen(rewound=isinstance(error, StateRewound))
             raise (error if self._pinned else Conflict()) from None

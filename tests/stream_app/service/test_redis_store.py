@@ -14,12 +14,13 @@ from models.errors import UserError
 from models.learner import Learner
 from models.memory_store import MemoryStore
 from models.records import State
-from models.removal import expire_reviews
+from models.removal import erase_user, expire_reviews
 from models.store import Changes, Conflict, Position
 from models.sweep import AlertPolicy
 from models.verdicts import revision_floor
 from replay.simulator import SimulationOptions, simulate
 from scripts.services import free_ports
+from stream_app.erasure import erase_now
 from stream_app.kafka.topics import create_topics
 from stream_app.redis import Mirror, Outbox, RedisUnavailable, open_store, read_status, restore
 from stream_app.redis.backup import copy_state
@@ -80,6 +81,8 @@ def test_a_commit_that_fills_redis_is_whole_and_the_next_writes_nothing(own_sett
     with pytest.raises(RedisUnavailable, match="is full"):
         feed(store, events[-100:])
     assert dump(own_settings) == before
+    assert erase_now(own_settings, events["user_id"][0])
+    assert not store.content(all_rows(store)["key"])["user_id"].eq(events["user_id"][0]).any()
     assert expire_reviews(store, all_rows(store), np.inf, 0), "room can still be made"
 
 
@@ -250,6 +253,27 @@ def test_a_backup_under_load_is_the_state_at_one_position(settings, events):
             assert (copied[name] == expected[name]).all()
         posted = expected["key"][expected["state"] == State.POSTED]
         assert copy.content(posted).equals(calm.content(posted))
+
+
+def test_a_backup_leaves_out_what_is_erased_or_expires_during_its_scan(settings, events):
+    store, live = open_store(settings), open_store(settings)
+    feed(store, events)
+    scan, user = live.scan, events["user_id"][0]
+
+    def scan_and_remove(table):
+        yield from scan(table)
+        if table == "reviews":
+            erase_user(store, {"user_id": user, "time": 2e9})
+            expire_reviews(store, all_rows(store)[-50:], np.inf, 0)
+
+    live.scan = scan_and_remove
+    copy = copy_state(live)
+    copied, left = (np.sort(all_rows(each), order="key") for each in (copy, store))
+    copied["version"] = left["version"]
+    assert copied.tobytes() == left.tobytes()
+    assert copy.content(left["key"]).equals(store.content(left["key"]))
+    assert len(left) < 3_000
+    assert user not in copy.content(left["key"])["user_id"]
 
 
 def test_an_interrupted_restore_is_refused_until_it_is_done_again(settings, events, monkeypatch):
