@@ -20,7 +20,7 @@ from benchmarks import baselines
 from models import collective
 from models.frames import event_objects
 from replay.metrics import Ranking
-from replay.outcome import review_table
+from replay.outcome import review_table, with_content
 from replay.reading import ReadOptions, read_inputs
 from replay.runner import Replay
 from replay.simulator import SimulationOptions, simulate
@@ -65,7 +65,8 @@ def shillwatch(events: pl.DataFrame, variant: Variant = ABLATIONS[0]) -> pl.Data
     replay = Replay(sweeping=variant.sweeping)
     with patch.object(collective, "ROUNDS", variant.rounds):
         replay.feed(events)
-        return review_table(replay.store, replay.sweep() if variant.sweeping else None)
+        table = review_table(replay.store, replay.sweep() if variant.sweeping else None)
+    return with_content(replay.store, table)
 
 
 def baseline(learner: str, events: pl.DataFrame) -> pl.DataFrame:

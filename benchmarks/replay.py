@@ -107,9 +107,8 @@ def main() -> None:
             )
         scale(folder, options.largest)
     helping, typer = best(10, [SHILLWATCH, "--help"], [sys.executable, "-c", "import typer"])
-    print(
-        f"\n`shillwatch --help`: {helping.seconds * 1000:.0f} ms, {helping.seconds / typer.seconds:.1f}× importing typer"
-    )
+    ratio = helping.seconds / typer.seconds
+    print(f"\n`shillwatch --help`: {helping.seconds * 1000:.0f} ms, {ratio:.1f}× importing typer")
 
 
 if __name__ == "__main__":

@@ -20,7 +20,6 @@ class Groups:
             keys, return_inverse=True, return_counts=True
         )
         self.present = keys != 0
-        self._blank = np.where(self.keys == 0, np.nan, 0)
 
     def totals(self, values: Array) -> Array:
         """The sum of each group."""
@@ -28,7 +27,9 @@ class Groups:
 
     def spread(self, by_group: Array) -> Array:
         """Each row's group's value; NaN for a row without a node."""
-        return (by_group + self._blank).astype(np.float32).take(self.member)
+        values = by_group.astype(np.float32)
+        values[:1][self.keys[:1] == 0] = np.nan
+        return values.take(self.member)
 
     def others(self, values: Array) -> Array:
         """For each row, the sum over the other rows of its group."""

@@ -7,6 +7,7 @@ import numpy as np
 from models.records import Array, Keys, Rows, blank_rows, put_rows
 
 _FIRST_CAPACITY = 1024
+_FULLEST = 0.6
 
 
 class KeyIndex:
@@ -33,10 +34,10 @@ class KeyIndex:
         new = np.flatnonzero(numbers < 0)
         numbers[new] = np.arange(self.size, self.size + len(new))
         self.size += len(new)
-        if 2 * self.size > len(self._keys):
+        if self.size > _FULLEST * len(self._keys):
             taken = np.flatnonzero(self._keys)
             old = self._keys[taken], self._numbers[taken]
-            self._allocate(1 << (3 * self.size).bit_length())
+            self._allocate(1 << int(self.size / _FULLEST).bit_length())
             self._place(*old)
         self._place(keys[new], numbers[new])
         return numbers
@@ -70,7 +71,8 @@ def with_room(array: Array, size: int) -> Array:
     """The array, or a copy with zeros added, so that it has at least `size` rows."""
     if size <= len(array):
         return array
-    grown = np.zeros((2 * size, *array.shape[1:]), array.dtype)
+    # Untouched zeros take no memory, so growing by much costs nothing and saves copies.
+    grown = np.zeros((3 * size, *array.shape[1:]), array.dtype)
     grown.view(np.uint8)[: array.view(np.uint8).shape[0]] = array.view(np.uint8)
     return grown
 

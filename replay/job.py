@@ -7,7 +7,7 @@ from pathlib import Path
 
 from models.sweep import AlertPolicy
 from replay.out_folder import OutFolder
-from replay.outcome import open_subject_alerts, review_table
+from replay.outcome import open_subject_alerts, review_table, with_content
 from replay.reading import ReadOptions, read_inputs
 from replay.report import Findings
 from replay.results import RESULT_FILES, write_results
@@ -50,8 +50,10 @@ class ReplayJob:
         scorer = (
             sweep.inference.scorers.review if sweep else replay.learner.registry.current().arrival
         )
+        table = review_table(replay.store, sweep)
+        del sweep  # its evidence is the largest thing in memory
         findings = Findings(
-            reviews=review_table(replay.store, sweep),
+            reviews=with_content(replay.store, table),
             truth=reading.truth if truth is None else truth,
             alerts=open_subject_alerts(replay.store),
             calibrated=scorer.calibrated,
@@ -63,7 +65,6 @@ class ReplayJob:
             notes=notes,
             source=", ".join(Path(file).name for file in self.files),
         )
-        del sweep  # its evidence is the largest thing in memory
         with folder.writing() as scratch:
             summary = write_results(scratch, findings, replay.store.outbox, reading.rejected)
         say("\n".join([*summary, f"Open {self.out / 'report.html'}"]))

@@ -14,10 +14,11 @@ from models.verdicts import overruled
 
 # Besides every flagged review, this many of the best-scored others get their reasons written out.
 _ALSO_EXPLAINED = 1_000
+_EXPLAINED_AT_ONCE = 8_192
 
 
 def review_table(store: MemoryStore, sweep: Sweep | None) -> pl.DataFrame:
-    """The `reviews` of replay.report.Findings."""
+    """The `reviews` of replay.report.Findings, but for their ids and texts: see `with_content`."""
     rows = store.tables["reviews"].all
     posted = rows["state"] == State.POSTED
     rows = rows if posted.all() else rows.compress(posted)
@@ -28,24 +29,31 @@ def review_table(store: MemoryStore, sweep: Sweep | None) -> pl.DataFrame:
     explained = flagged.copy()
     explained[_best(np.where(flagged, -1, scores), _ALSO_EXPLAINED)] = True
     chosen = np.flatnonzero(explained)
-    reasons = sweep.reasons(chosen) if sweep else verdicts["reasons"][chosen]
+    reasons: list[str] = []
+    for piece in np.array_split(chosen, len(chosen) // _EXPLAINED_AT_ONCE + 1):
+        reasons += reason_texts(sweep.reasons(piece) if sweep else verdicts["reasons"][piece])
     in_campaign = np.flatnonzero(rows["campaign"])
     campaigns = [alert_id("campaign", key) for key in rows["campaign"][in_campaign].tolist()]
-    table = store.content(rows["key"].copy()).with_columns(
-        rating=pl.Series(rows["rating"] / 10).replace(0, None),
-        time=rows["time"].copy(),
-        arrival_score=verdicts["arrival_score"].copy(),
-        score=scores,
-        model_score=model_scores,
-        flagged=flagged,
-        alerted=is_open(verdicts),
-        reported=labels == FAKE,
-        cleared=labels == GENUINE,
-        first_time=rows["newcomer"].copy(),
-        reasons=_sparse(len(rows), chosen, reason_texts(reasons)).fill_null(""),
-        campaign=_sparse(len(rows), in_campaign, campaigns),
-    )
-    return table.sort("time", "key").drop("key")
+    columns = {
+        "key": rows["key"].copy(),
+        "rating": pl.Series(rows["rating"] / 10).replace(0, None),
+        "time": rows["time"].copy(),
+        "arrival_score": verdicts["arrival_score"].copy(),
+        "score": scores,
+        "model_score": model_scores,
+        "flagged": flagged,
+        "alerted": is_open(verdicts),
+        "reported": labels == FAKE,
+        "cleared": labels == GENUINE,
+        "first_time": rows["newcomer"].copy(),
+        "reasons": _sparse(len(rows), chosen, reasons).fill_null(""),
+        "campaign": _sparse(len(rows), in_campaign, campaigns),
+    }
+    return pl.DataFrame(columns).sort("time", maintain_order=True)
+
+
+def with_content(store: MemoryStore, table: pl.DataFrame) -> pl.DataFrame:
+    return store.content(table["key"].to_numpy()).drop("key").hstack(table.drop("key"))
 
 
 def _best(scores: Array, count: int) -> Array:
