@@ -40,7 +40,7 @@ from stream_app.web.console.rendering import url
 GATEWAY = "198.51.100.1"
 CLIENTS = 32
 LOADS = 7  # of each page
-WARM_UP_SECONDS = 5
+WARM_UP_SECONDS = 10
 
 
 def swept_store(reviews: int) -> MemoryStore:
@@ -202,7 +202,10 @@ def main() -> None:
         settings = Settings(
             _env_file=None, kafka=kafka.address, redis=redis.url, namespace="shillwatch"
         )
-        replace_state(Connection(settings), store)
+        connection = Connection(settings)
+        replace_state(connection, store)
+        while connection.client.info("persistence")["aof_rewrite_in_progress"]:  # of that load
+            time.sleep(0.5)
         del store
         gc.freeze()
         with serving(settings) as port:

@@ -24,6 +24,7 @@ from stream_app.web.refusal import Refusal
 
 MAX_WAITING_EVENTS = 20_000
 MAX_WAITING_BYTES = 100_000_000
+MAX_WAIT_SECONDS = 10
 _BATCH_EVENTS = 500  # Redis serves one commit at a time, and workers wait meanwhile
 _REPLY_BYTES = 2**26  # far more than the verdicts of one batch
 
@@ -80,7 +81,11 @@ class Intake:
         self._waiting.append(request)
         self._count(request, 1)
         self._send()
-        return await request.answers
+        try:
+            async with asyncio.timeout(MAX_WAIT_SECONDS):
+                return await request.answers
+        except TimeoutError:  # the producer keeps trying for longer than a caller should wait
+            raise Refusal(503, "Kafka or Redis does not answer. Send this again later") from None
 
     def _send(self) -> None:
         if self._sent or not self._waiting:

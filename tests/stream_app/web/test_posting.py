@@ -19,6 +19,7 @@ from stream_app.redis.connection import Connection
 from stream_app.redis.restore import replace_state
 from stream_app.web.intake import batches
 from stream_app.web.intake.parsing import MAX_EVENTS
+from stream_app.web.refusal import Refusal
 
 
 @pytest.fixture(scope="module")
@@ -136,24 +137,26 @@ def test_limits_of_length(server):
     assert "larger than" in large.json()["error"]
 
 
-def test_past_the_limit_of_waiting_events_a_request_is_refused_and_the_rest_are_scored(
-    server, monkeypatch
-):
+def test_too_many_waiting_events_or_too_long_a_wait_refuse_only_that_request(server, monkeypatch):
     monkeypatch.setattr(batches, "MAX_WAITING_EVENTS", 3)
 
-    async def flood():
-        intake = batches.Intake(server.settings, lambda parcels: None)
-        with closing(intake):
-            intake.wait_until_ready()
-            events = [Review(review_id="flood", time=1.7e9)] * 3
-            async with intake.running():
-                requests = intake.submit(events), intake.submit(events[:1])
-                return await asyncio.gather(*requests, return_exceptions=True), await intake.submit(
-                    events[:1]
-                )
+    def events(id_, count=1):
+        return [Review(review_id=id_, time=1.7e9)] * count
 
-    (first, second), later = asyncio.run(flood())
-    assert (len(first), second.status_code, len(later)) == (3, 429, 1)
+    async def flood(intake):
+        async with intake.running():
+            requests = intake.submit(events("many", 3)), intake.submit(events("more"))
+            taken, refused = await asyncio.gather(*requests, return_exceptions=True)
+            assert (len(taken), refused.status_code) == (3, 429)
+            with monkeypatch.context() as patch, pytest.raises(Refusal, match="503"):
+                patch.setattr(batches, "MAX_WAIT_SECONDS", 0)
+                await intake.submit(events("hasty"))
+            (answer,) = await intake.submit(events("patient"))
+            assert json.loads(bytes(answer))["review_id"] == "patient"
+
+    with closing(batches.Intake(server.settings, lambda parcels: None)) as intake:
+        intake.wait_until_ready()
+        asyncio.run(flood(intake))
 
 
 def test_an_erased_user_is_gone_from_every_answer(server):
