@@ -16,7 +16,7 @@ from models.store import Store
 MEMBERS_LISTED = 1_000
 _TARGETS_LISTED = 20
 _SHARED = {
-    "ip": "{0:review} share {1:IP} with another",
+    "ip": "{0:review} come from {1:shared IP}",
     "subnet": "{0:review} come from {1:subnet}",
     "copy0": "{0:review} are near-copies of another",
     "burst": "{0:review} came in {1:burst} on the same product",
@@ -36,9 +36,14 @@ def describe_campaigns(store: Store, members: Rows) -> dict[int, Campaign]:
     bounds = [0, *np.minimum(campaigns.sizes, MEMBERS_LISTED).cumsum().tolist()]
     times = iso_times(members["time"][starts]), iso_times(members["time"][ends - 1])
     targets, evidence = _targets(store, members, campaigns), _evidence(members, campaigns)
+    accounts, products = (
+        campaigns.distinct(members[kind]).tolist() for kind in ("user", "product")
+    )
     return {
         key: Campaign(
             size=int(campaigns.sizes[place]),
+            accounts=accounts[place],
+            products=products[place],
             reviews=list(filter(None, ids[bounds[place] : bounds[place + 1]])),
             users=list(dict.fromkeys(filter(None, users[bounds[place] : bounds[place + 1]]))),
             targets=targets[place],

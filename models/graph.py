@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from models.identity import mix
 from models.records import Array
 
 
@@ -37,6 +38,15 @@ class Groups:
 
     def other_rows(self) -> Array:
         return self.spread(self.sizes - 1)
+
+    def distinct(self, keys: Array) -> Array:
+        """How many different non-zero keys each group has.
+
+        >>> Groups(np.array([7, 7, 7, 9])).distinct(np.array([1, 1, 2, 0], np.uint64)).tolist()
+        [2, 0]
+        """
+        first = np.unique(mix(keys, self.member), return_index=True)[1]
+        return np.bincount(self.member[first[keys[first] != 0]], minlength=len(self.keys))
 
     def order(self) -> Array:
         """Row numbers by group, and in their own order within a group."""

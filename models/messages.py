@@ -44,9 +44,11 @@ class Target(msgspec.Struct):
 
 
 class Campaign(msgspec.Struct):
-    """Reviews that act together. `reviews` and `users` cover the first 1,000 reviews."""
+    """Reviews that act together. The lists cover its first 1,000 reviews and 20 main targets."""
 
     size: int
+    accounts: int
+    products: int
     reviews: list[str]
     users: list[str]
     targets: list[Target]

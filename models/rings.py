@@ -30,8 +30,7 @@ def find_campaigns(graph: Hindsight, reviews: Rows, scores: Array, threshold: fl
     rows = rows[reviews["key"][rows].argsort()]  # so that the order of the rows decides nothing
     rings = Groups(_rings(len(rows), *_ties(graph, reviews, rows, scores)) + 1)
     authors = np.where(reviews["user"][rows] != 0, reviews["user"][rows], reviews["key"][rows])
-    accounts = rings.totals(1 / (Groups(mix(authors, rings.member)).other_rows() + 1))
-    worthy = (rings.sizes >= FEWEST_REVIEWS) & (np.rint(accounts) >= FEWEST_ACCOUNTS)
+    worthy = (rings.sizes >= FEWEST_REVIEWS) & (rings.distinct(authors) >= FEWEST_ACCOUNTS)
     worthy &= rings.totals(scores[rows]) >= threshold * rings.sizes
     members, ring = rows[worthy[rings.member]], rings.member[worthy[rings.member]]
     campaigns = np.zeros(len(reviews), np.uint64)

@@ -35,6 +35,9 @@ class ReadOptions:
     sheet: str | None = None
     encoding: str | None = None
     separator: str | None = None
+    # For the live service, where the latest event on a subject wins: a label dated in the past
+    # would be ignored, and one in the future would stick.
+    now: float | None = None
 
     def __post_init__(self) -> None:
         for name in self.columns:

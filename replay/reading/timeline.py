@@ -14,6 +14,8 @@ from replay.reading.repeats import all_distinct, settle_repeats
 
 MADE_UP_START = 1_577_836_800.0  # 2020-01-01
 YEAR = 365 * 86_400
+_MADE_UP_STEP = 60.0  # the same for any length, so that cutting a log moves no time
+_LIVE_STEP = 1e-6  # between events that arrive together, to keep their order
 LONGEST_DELAY = 7 * 86_400
 
 
@@ -77,17 +79,22 @@ class Timeline:
         delay: float | pl.Series | None = self.options.label_delay
         if delay is None:
             delay = (draws(rows["review_id"], "delay", self.options.seed) * LONGEST_DELAY).ceil()
-        time = pl.coalesce(own, pl.col("time") + delay).clip(upper_bound=LATEST_TIME - 1)
+        latest = self.options.now or LATEST_TIME - 1
+        time = pl.coalesce(own, pl.col("time") + delay).clip(upper_bound=latest)
         labels = rows.select("review_id", time=time)
         return _as_events(labels, type="label", label="fake", source="filter", audit=False)
 
     def _timed_log(self, log: pl.DataFrame, parts: list[pl.DataFrame]) -> pl.DataFrame:
         if not log["time"].has_nulls():
             return log
+        place = pl.int_range(pl.len())
+        if self.options.now:
+            self.notes.append("Events without times are dated now, in their own order")
+            return log.with_columns(time=self.options.now - (pl.len() - place) * _LIVE_STEP)
         if parts and not (log["type"] == "review").any():
             return log.with_columns(time=pl.lit(_latest(parts)))
-        self._made_up("a log without times was spread over 2020, in its own order")
-        return log.with_columns(time=MADE_UP_START + pl.int_range(pl.len()) * (YEAR / log.height))
+        self._made_up("a log without times has one event a minute from 2020, in its own order")
+        return log.with_columns(time=MADE_UP_START + place * _MADE_UP_STEP)
 
     def _report_events(self, parts: list[pl.DataFrame]) -> pl.DataFrame:
         reports = (
@@ -101,9 +108,10 @@ class Timeline:
         reports = reports.join(written, on="review_id", how="left", maintain_order="left")
         if parts and (strays := reports["time"].null_count()):
             self.notes.append(f"{counted(strays, 'report')} named no review of these files")
-        if not parts and reports["label_time"].has_nulls():
+        if not parts and not self.options.now and reports["label_time"].has_nulls():
             self.notes.append("Reports without a time were dated 2020")
-        return self._label_events(reports.with_columns(pl.col("time").fill_null(_latest(parts))))
+        unknown = self.options.now or _latest(parts)
+        return self._label_events(reports.with_columns(pl.col("time").fill_null(unknown)))
 
 
 def _latest(parts: list[pl.DataFrame]) -> float:

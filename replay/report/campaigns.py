@@ -35,11 +35,10 @@ def campaign_section(findings: Findings, metrics: Metrics) -> Section:
 
 def _campaign_title(alert: Alert, campaign: Campaign, timed: bool) -> str:
     parts = [counted(campaign.size, "review")]
-    if campaign.users:
-        at_least = "at least " if campaign.size > len(campaign.reviews) else ""
-        parts[0] += f" by {at_least}{counted(len(campaign.users), 'account')}"
-    if campaign.targets:
-        parts[0] += f" on {counted(len(campaign.targets), 'product')}"
+    if campaign.accounts:
+        parts[0] += f" by {counted(campaign.accounts, 'account')}"
+    if campaign.products:
+        parts[0] += f" on {counted(campaign.products, 'product')}"
     if timed:
         parts.append(f"{campaign.start[:10]} to {campaign.end[:10]}")
     return " · ".join([*parts, f"score {decimal(alert.score)}"])

@@ -1,6 +1,8 @@
 """`shillwatch send`"""
 
 import sys
+import time
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -24,14 +26,15 @@ def send(
 ) -> None:
     """Publish dumps or event logs to the events topic, in time order."""
     from models.counting import counted
+    from replay.reading import read_inputs
     from stream_app.kafka.publisher import Publisher
     from stream_app.kafka.topics import create_topics
-    from stream_app.sending import messages_of, read_for_sending
+    from stream_app.sending import messages_of
     from stream_app.settings import load_settings
 
     settings = load_settings(kafka=kafka, namespace=namespace)
     with Publisher(settings) as publisher:
-        reading = read_for_sending(files, options)
+        reading = read_inputs(files, replace(options, now=time.time()))
         typer.echo("\n".join(reading.summary_lines()))
         create_topics(settings)
         with typer.progressbar(

@@ -100,7 +100,7 @@ def test_a_campaign_keeps_its_id_as_it_grows(site):
     alert = open_alerts(replay.store)[f"campaign-{key:016x}"]
     assert (alert.status, alert.campaign.size) == ("updated", 40)
     assert alert.campaign.targets == [Target("target", 40, rating=5, rating_without=None)]
-    assert "40 reviews share 1 IP with another" in alert.campaign.evidence
+    assert "40 reviews come from 1 shared IP" in alert.campaign.evidence
 
 
 def test_twenty_sweeps_change_nothing():

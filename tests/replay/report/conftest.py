@@ -28,6 +28,8 @@ def alert(kind, subject, words="4 of 6 reviews were reported", campaign=None):
 def campaign_alert(members):
     campaign = Campaign(
         size=len(members),
+        accounts=members["user_id"].n_unique(),
+        products=1,
         reviews=members["review_id"].to_list(),
         users=members["user_id"].unique(maintain_order=True).to_list(),
         targets=[Target(members["product_id"][0], len(members), 4.61, 3.27)],

@@ -52,6 +52,14 @@ def test_a_dumps_labels_become_reports_that_are_not_in_the_future(settings, tmp_
     assert report.time < time.time()
 
 
+def test_a_file_of_reports_without_times_is_dated_now(settings, tmp_path):
+    (tmp_path / "reports.csv").write_text("review_id,label\nr1,fake\n")
+    before = time.time()
+    assert shillwatch("send", tmp_path / "reports.csv").returncode == 0
+    ((_, report),) = sent_events(settings)
+    assert before < report.time < time.time()
+
+
 def test_resending_takes_valid_letters_once_at_their_first_time(settings):
     valid = b'{"type": "label", "review_id": 7, "label": "fake"}'
     letters = [
