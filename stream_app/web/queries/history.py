@@ -104,7 +104,7 @@ def recent_deeds(view: View, now: float, count: int) -> list[Deed]:
             times[-count:], decided[first][-count:], sizes[-count:].tolist(), strict=True
         )
     ]
-    trusts = subjects.compress(subjects["until"] > now)
+    trusts = subjects.compress((subjects["until"] > now) & (subjects["kind"] != Kind.TOMBSTONE))
     for row in trusts.take(highest(trusts["marked"], trusts["key"], count)):
         case = case_by_key(view, "user" if row["kind"] == Kind.USER else "ip", int(row["key"]))
         found.append((row["marked"], case, 1))

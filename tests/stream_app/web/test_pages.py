@@ -17,7 +17,7 @@ from replay.snapshot import load_swept
 from stream_app.web.queries.audit import estimates, next_draw
 from stream_app.web.queries.cases import find_case
 from stream_app.web.queries.columns import highest
-from stream_app.web.queries.history import review_history
+from stream_app.web.queries.history import recent_deeds, review_history
 from stream_app.web.queries.neighbours import (
     GATEWAY_REVIEWS,
     linked_accounts,
@@ -150,6 +150,15 @@ def test_a_reviews_history_is_in_order(store, apply):
         ("Marked genuine", "One", "A regular"),
         ("Decision withdrawn", None, None),
     ]
+
+
+def test_erasures_do_not_crowd_out_the_list_of_trusts(store, apply):
+    apply(
+        review("r", ip="192.0.2.1"),
+        {"type": "trust", "kind": "ip", "id": "192.0.2.1", "time": NOW},
+        {"type": "erase", "user_id": "leaver", "time": NOW + 1},
+    )
+    assert [deed.case.id for deed in recent_deeds(view_of(store), 0, 1)] == ["192.0.2.1"]
 
 
 def test_the_overview_matches_a_plain_count(store, apply):
