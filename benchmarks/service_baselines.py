@@ -6,46 +6,19 @@ textbook: one event at a time, with one Redis round trip and a River model.
 read-only: parses each event and does nothing else, but for one message in a thousand events.
 """
 
-import itertools
 import json
-import math
 import os
 import sys
 from collections import deque
 from collections.abc import Callable
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import faust
 import redis.asyncio
 
+from benchmarks.baselines import KINDS, WAIT_FOR_REPORTS, Event, Features, features_of
+
 EVENTS_A_MARK = 1_000
-_WAIT_FOR_REPORTS = 7 * 86_400
-_KINDS = ("user_id", "ip", "product_id")
-
-Event = dict[str, Any]
-Features = dict[str, float]
-
-
-def _words(text: str) -> list[str]:
-    if text.isascii():
-        return text.lower().split()
-    import jieba
-
-    return list(filter(str.isalnum, jieba.cut(text)))
-
-
-def _features(review: Event, counts: dict[str, tuple[int, int]]) -> Features:
-    words = _words(review.get("text", ""))
-    terms = set(words).union(map(" ".join, itertools.pairwise(words)))
-    features = dict.fromkeys(terms, len(terms) ** -0.5) if terms else {}
-    features[f"rating={review.get('rating')}"] = 1.0
-    for kind, (earlier, reported) in counts.items():
-        features[f"{kind}:first"] = float(not earlier)
-        features[f"{kind}:reviews"] = math.log1p(earlier)
-        features[f"{kind}:reports"] = math.log1p(reported)
-        features[f"{kind}:share"] = reported / (earlier + 1)
-    return features
 
 
 class Textbook:
@@ -60,7 +33,7 @@ class Textbook:
 
     async def handle(self, message: bytes) -> Event | None:
         event = json.loads(message)
-        while self._unlearned and self._unlearned[0][0]["time"] < event["time"] - _WAIT_FOR_REPORTS:
+        while self._unlearned and self._unlearned[0][0]["time"] < event["time"] - WAIT_FOR_REPORTS:
             review, features = self._unlearned.popleft()
             self._model.learn_one(features, review["review_id"] in self._reported)
         return await (
@@ -73,7 +46,7 @@ class Textbook:
             commands.hincrby(node, "reviews").hget(node, "reports")
         answers = iter(await commands.set(self._prefix + review["review_id"], message).execute())
         counts = {kind: (next(answers) - 1, int(next(answers) or 0)) for kind in nodes}
-        features = _features(review, counts)
+        features = features_of(review, counts)
         self._unlearned.append((review, features))
         score = self._model.predict_proba_one(features)[True]
         return {"review_id": review["review_id"], "score": score}
@@ -87,7 +60,7 @@ class Textbook:
         await commands.execute()
 
     def _nodes(self, review: Event) -> dict[str, str]:
-        return {kind: f"{self._prefix}{kind}:{review[kind]}" for kind in _KINDS if kind in review}
+        return {kind: f"{self._prefix}{kind}:{review[kind]}" for kind in KINDS if kind in review}
 
 
 class ReadOnly:

@@ -1,5 +1,6 @@
 """`shillwatch worker`"""
 
+import os
 from typing import Annotated
 
 import typer
@@ -29,6 +30,8 @@ def worker(
     ] = False,
 ) -> None:
     """Score the events topic, learn and sweep. Start more for more throughput."""
+    # Batches are too small to gain from a pool of threads, and waking it delays each of them.
+    os.environ.setdefault("POLARS_MAX_THREADS", "1")
     from stream_app.settings import load_settings
 
     settings = load_settings(kafka=kafka, redis=redis, namespace=namespace)

@@ -19,7 +19,7 @@ from stream_app.settings import Settings
 from stream_app.sweeper.clock import EventClock
 from stream_app.sweeper.pace import Pace
 
-_ROWS_AT_ONCE = 250  # scoring waits for Redis during each of these commits
+_ROWS_AT_ONCE = 100  # scoring waits for Redis during each of these commits
 _GROWTH_TO_LEARN = 0.1  # between sweeps, learn when this share of the rows has changed
 
 

@@ -78,7 +78,7 @@ def _exit(health: Health) -> NoReturn:
 
 def _tune_interpreter() -> None:
     # Each answer of a server would otherwise wait up to 5 ms for a thread that is computing.
-    sys.setswitchinterval(0.001)
+    sys.setswitchinterval(0.0002)
     # A batch makes many short-lived objects, and a full collection would stall it.
     gc.freeze()
     gc.set_threshold(20_000)
