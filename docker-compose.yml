@@ -85,7 +85,7 @@ services:
     environment:
       <<: *servers
       SHILLWATCH_TOKEN: ${SHILLWATCH_TOKEN:-}
-      SHILLWATCH_ALLOWED_HOSTS: ${SHILLWATCH_ALLOWED_HOSTS:-}
+      SHILLWATCH_ALLOWED_HOSTS: serve,${SHILLWATCH_ALLOWED_HOSTS:-}
     ports: ["127.0.0.1:8000:8000"]
     volumes: ["token:/var/lib/shillwatch"]
     healthcheck:

@@ -52,15 +52,17 @@ class Batch:
     def _content(self) -> dict[str, Array]:
         """The fields of a review row that an edit replaces."""
         events = self.events
-        rating = np.rint(events["rating"].fill_null(0).to_numpy() * 10).astype(np.uint8)
+        rating = np.rint(np.nan_to_num(events["rating"].to_numpy()) * 10).astype(np.uint8)
         ip, subnet = address_keys(events["ip"])
         user = entity_keys("user", events["user_id"])
         product = entity_keys("product", events["product_id"])
         stamp = mix(mix(mix(user, ip), product), rating)
 
-        length = events["text"].str.strip_chars().str.len_chars().fill_null(0).to_numpy()
+        given = events["text"].to_list() if events["text"].null_count() < len(events) else []
+        length = np.zeros(len(events), np.int64)
+        length[: len(given)] = [len(text.strip()) if text else 0 for text in given]
         self.with_text = np.flatnonzero(length)
-        texts = events["text"].gather(self.with_text).to_list()
+        texts = [given[row] for row in self.with_text.tolist()]
         stamp[self.with_text] ^= hash_texts(texts, 0)
         copies = np.zeros((len(events), COPY_BANDS), np.uint64)
         self.terms: list[Terms] = []

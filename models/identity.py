@@ -1,5 +1,6 @@
 """Ids become keys: 64-bit hashes, so that no feature can depend on how an id is spelled."""
 
+import re
 from itertools import repeat
 from socket import AF_INET, AF_INET6, inet_ntop, inet_pton
 from typing import Literal
@@ -14,14 +15,13 @@ Entity = Literal["review", "user", "ip", "subnet", "product"]
 _SEEDS: dict[Entity, int] = {"review": 1, "user": 2, "ip": 3, "subnet": 4, "product": 5}
 
 # What exports write where they have no value. Such reviews must not share a node.
-_PLACEHOLDERS = [
+_PLACEHOLDERS = {
     *("", "-", "--", "?", "n/a", "na", "nan", "null", "nil", "none", "undefined", "unknown"),
     *("anonymous", "[deleted]", "\\n", "匿名", "匿名用户", "未知"),
-]
-_NO_ADDRESS = ["0.0.0.0", "::/64", "127.0.0.1"]
+}
+_NO_ADDRESS = _PLACEHOLDERS | {"0.0.0.0", "::/64", "127.0.0.1"}
 _IPV4_INSIDE_IPV6 = bytes(10) + b"\xff\xff"
-_OCTET = r"(?:0|[1-9]\d{0,2})"
-_IPV4 = rf"^{_OCTET}\.{_OCTET}\.{_OCTET}\.{_OCTET}$"
+_SUBNET = re.compile(r"\d+\.\d+\.\d+\.(?=\d+$)|(?:[0-9a-f]{1,4}:){3}(?=.*/64$)")
 
 
 def hash_texts(texts: list[str], seed: int) -> Keys:
@@ -41,7 +41,7 @@ def mix(keys: Keys, other: Array | int) -> Keys:
 
 def entity_keys(entity: Entity, ids: pl.Series) -> Keys:
     """The key of each id; 0 where it is absent."""
-    return _keys(entity, canonical_ids(entity, ids))
+    return _keys(entity, _canonical(entity, ids))
 
 
 def entity_key(entity: Entity, id_: str) -> int:
@@ -50,8 +50,8 @@ def entity_key(entity: Entity, id_: str) -> int:
 
 def address_keys(ips: pl.Series) -> tuple[Keys, Keys]:
     """The keys of each IP and of its subnet: a /24, or for IPv6 a /48."""
-    names = canonical_ids("ip", ips)
-    subnets = names.str.extract(r"^(\d+\.\d+\.\d+\.|(?:[0-9a-f]{1,4}:){3})(?:\d+|.*/64)$")
+    names = _canonical("ip", ips)
+    subnets = [found[0] if name and (found := _SUBNET.match(name)) else None for name in names]
     return _keys("ip", names), _keys("subnet", subnets)
 
 
@@ -62,16 +62,18 @@ def canonical_ids(entity: Entity, ids: pl.Series) -> pl.Series:
     >>> canonical_ids("ip", pl.Series(spellings)).to_list()
     ['203.0.113.7', '2001:db8:0:1::/64', 'IP1', None, None]
     """
-    if entity == "review" or ids.null_count() == len(ids):
-        return ids
-    names = ids.str.strip_chars()
-    absent = names.str.to_lowercase().is_in(_PLACEHOLDERS)
-    if entity == "ip":
-        unusual = (names.str.contains("[.:]") & ~names.str.contains(_IPV4)).arg_true()
-        if len(unusual):
-            names = names.scatter(unusual, [_address(name) for name in names[unusual].to_list()])
-        absent |= names.is_in(_NO_ADDRESS)
-    return names.scatter(absent.arg_true(), None)
+    return pl.Series(ids.name, _canonical(entity, ids), pl.String)
+
+
+def _canonical(entity: Entity, ids: pl.Series) -> list[str | None]:
+    names = ids.to_list()
+    if entity == "review" or ids.null_count() == len(names):
+        return names
+    names = [name.strip() if name else "" for name in names]
+    if entity != "ip":
+        return [None if name.lower() in _PLACEHOLDERS else name for name in names]
+    names = [_address(name) if ":" in name or "[" in name else name for name in names]
+    return [None if name.lower() in _NO_ADDRESS else name for name in names]
 
 
 def _address(name: str) -> str:
@@ -89,7 +91,7 @@ def _address(name: str) -> str:
     return inet_ntop(AF_INET6, packed[:8] + bytes(8)) + "/64"
 
 
-def _keys(entity: Entity, names: pl.Series) -> Keys:
-    keys = np.zeros(len(names), np.uint64)
-    keys[names.is_not_null().to_numpy()] = hash_texts(names.drop_nulls().to_list(), _SEEDS[entity])
-    return keys
+def _keys(entity: Entity, names: list[str | None]) -> Keys:
+    seed = _SEEDS[entity]
+    hashes = [xxh3_64_intdigest(name.encode(), seed) if name else 0 for name in names]
+    return np.array(hashes, np.uint64)

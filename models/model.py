@@ -10,7 +10,8 @@ from models.scorer import Scorer
 from models.store import Changes, Conflict, Store
 from models.text_model import TextModel
 
-VERSIONS_KEPT = 5
+VERSIONS_KEPT = 6
+_OLDEST_KEPT = 14 * 86_400
 CATALOGUE = "models"
 
 
@@ -53,10 +54,22 @@ class Catalogue(msgspec.Struct):
     current: int = 0
     versions: list[int] = []
     frozen: bool = False  # nothing new is learned or published
+    times: list[float] = []  # of the versions
 
     @classmethod
     def decode(cls, stored: bytes | None) -> "Catalogue":
         return msgspec.json.decode(stored, type=cls) if stored else cls()
+
+    def adding(self, version: int, time: float) -> "Catalogue":
+        """With a new current version. Older ones are thinned to ever wider steps in time, since
+        the service publishes every few seconds and a rollback must reach back days."""
+        versions, times = [*self.versions, version], [*self.times, time]
+        if len(versions) > VERSIONS_KEPT:
+            ages = [max(time - then, 0) + 60 for then in times]
+            gaps = {place: ages[place - 1] / ages[place + 1] for place in range(1, len(ages) - 2)}
+            spare = 0 if ages[0] > _OLDEST_KEPT else min(reversed(gaps), key=gaps.__getitem__)
+            del versions[spare], times[spare]
+        return Catalogue(version, versions, False, times)
 
 
 def value_name(version: int) -> str:
@@ -93,12 +106,11 @@ class Registry:
             if catalogue.frozen or not model.is_finite():
                 return self.current(catalogue)
             model = msgspec.structs.replace(model, version=max(catalogue.versions, default=0) + 1)
-            versions = [*catalogue.versions, model.version]
-            values: dict[str, bytes | None] = dict.fromkeys(
-                map(value_name, versions[:-VERSIONS_KEPT])
-            )
+            published = catalogue.adding(model.version, model.time)
+            dropped = set(catalogue.versions) - set(published.versions)
+            values: dict[str, bytes | None] = dict.fromkeys(map(value_name, dropped))
             values[value_name(model.version)] = msgspec.msgpack.encode(model)
-            if self._replace(stored, Catalogue(model.version, versions[-VERSIONS_KEPT:]), values):
+            if self._replace(stored, published, values):
                 self._loaded = model
                 return model
 
@@ -110,7 +122,9 @@ class Registry:
             if version is not None and version not in catalogue.versions:
                 kept = ", ".join(map(str, catalogue.versions)) or "none"
                 raise UserError(f"There is no model version {version}. Versions kept: {kept}.")
-            pinned = Catalogue(version or catalogue.current, catalogue.versions, frozen)
+            pinned = msgspec.structs.replace(
+                catalogue, current=version or catalogue.current, frozen=frozen
+            )
             if self._replace(stored, pinned, {}):
                 return pinned
 

@@ -1,5 +1,6 @@
 """Taking reviews out of the store, with their counts: on erasure, and when retention ends."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -8,12 +9,14 @@ import numpy as np
 from models.counters import COUNTERS, count_changes
 from models.identity import entity_key
 from models.marks import Marks
-from models.records import REVIEW, Keys, Rows, State, blank_rows, is_open
+from models.records import REVIEW, Array, Keys, Rows, State, blank_rows, is_open
 from models.store import Changes, Notices, Store, until_committed, user_links
 from models.subject_alerts import retract_subjects
 from models.verdicts import revise, revision_floor, stage_number
 
-_REVIEWS_AT_ONCE = 1_000
+_REVIEWS_AT_ONCE = 400
+
+Due = Callable[[Rows], Array]
 
 
 def erase_user(store: Store, event: dict[str, Any]) -> None:
@@ -22,36 +25,37 @@ def erase_user(store: Store, event: dict[str, Any]) -> None:
     if not user:
         return
     (stone,) = until_committed(store, lambda: Marks.read(store).bury(user, time)).rows["subjects"]
-    keys = store.reviews_of(user)
-    _remove(
-        store,
-        keys[store.rows("reviews", keys)["time"] <= stone["until"]],
-        time,
-        keep_tombstones=True,
-    )
+
+    def theirs(reviews: Rows) -> Array:
+        return (reviews["user"] == np.uint64(user)) & (reviews["time"] <= stone["until"])
+
+    _remove(store, store.reviews_of(user), theirs, time, keep_tombstones=True)
     until_committed(store, partial(_forget_user, store, user, time))
 
 
 def expire_reviews(store: Store, reviews: Rows, cutoff: float, now: float) -> int:
     """Drop those of the reviews that nothing has happened to since `cutoff`; tells how many."""
-    latest = np.maximum.reduce(
-        [reviews[name] for name in ("edited", "filter_time", "analyst_time")]
-    )
-    keys = reviews["key"][
-        (latest < cutoff) & (reviews["version"] > 0) & (reviews["state"] != State.ERASED)
-    ]
-    _remove(store, keys, now, keep_tombstones=False)
+    keys = reviews["key"][_expired(reviews, cutoff)]
+    _remove(store, keys, partial(_expired, cutoff=cutoff), now, keep_tombstones=False)
     return len(keys)
 
 
-def _remove(store: Store, keys: Keys, time: float, *, keep_tombstones: bool) -> None:
+def _expired(reviews: Rows, cutoff: float) -> Array:
+    times = [reviews[name] for name in ("edited", "filter_time", "analyst_time")]
+    stored = (reviews["version"] > 0) & (reviews["state"] != State.ERASED)
+    return stored & (np.maximum.reduce(times) < cutoff)
+
+
+def _remove(store: Store, keys: Keys, due: Due, time: float, *, keep_tombstones: bool) -> None:
     for start in range(0, len(keys), _REVIEWS_AT_ONCE):
         chunk = keys[start : start + _REVIEWS_AT_ONCE]
-        until_committed(store, partial(_removal, store, chunk, time, keep_tombstones))
+        until_committed(store, partial(_removal, store, chunk, due, time, keep_tombstones))
 
 
-def _removal(store: Store, keys: Keys, time: float, keep_tombstones: bool) -> Changes:
+def _removal(store: Store, keys: Keys, due: Due, time: float, keep_tombstones: bool) -> Changes:
     before = store.rows("reviews", keys)
+    before = before.compress(due(before))  # they may have changed since they were picked
+    keys = before["key"].copy()
     after = blank_rows(REVIEW, keys)
     after["state"], after["version"] = State.ERASED, before["version"] + 1
     for name in ("revision", "alert_status", "alert_revision"):

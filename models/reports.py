@@ -44,7 +44,7 @@ class Reports:
     """The labels of all reviews at one moment."""
 
     def __init__(self, reviews: Rows, now: float) -> None:
-        self.reviews, self.now = reviews, now
+        self.reviews, self.now = reviews, float(now)
         self.posted = reviews["state"] == State.POSTED
         self.labels = labels_of(reviews) * self.posted
         self.reported = self.labels == FAKE

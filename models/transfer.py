@@ -12,6 +12,8 @@ from models.records import Rows, State, copy_rows
 from models.store import ROW_TYPES, Changes, Store, TableName, user_links
 from models.verdicts import REVISION_FLOOR
 
+LOG_ID = "log_id"  # a stored value: which event log the positions belong to
+
 
 class Piece(NamedTuple):
     table: TableName
@@ -35,7 +37,7 @@ def pieces(store: Store, rows_at_once: int = 65_536) -> Iterator[Piece]:
 
 def stored_values(store: Store) -> dict[str, bytes]:
     """The models, and the few other values that belong to the state."""
-    names = [CATALOGUE, MARKS, REVISION_FLOOR]
+    names = [CATALOGUE, MARKS, REVISION_FLOOR, LOG_ID]
     values = dict(zip(names, store.values(names), strict=True))
     models = list(map(value_name, Catalogue.decode(values[CATALOGUE]).versions))
     values |= zip(models, store.values(models), strict=True)

@@ -7,7 +7,7 @@ import pytest
 
 from models.calibration import ReportCurve
 from models.messages import Target
-from models.model import VERSIONS_KEPT, Registry
+from models.model import VERSIONS_KEPT, Catalogue, Registry
 from models.reports import Reports, Sample
 from models.scorer import sigmoid
 from models.sweep import AlertPolicy
@@ -272,6 +272,16 @@ def test_a_model_with_a_non_finite_weight_is_never_published():
     good = registry.current()
     poisoned = msgspec.structs.replace(good.arrival, intercept=float("nan"))
     assert registry.publish(msgspec.structs.replace(good, arrival=poisoned)).version == good.version
+
+
+def test_the_kept_models_reach_back_from_seconds_to_days():
+    catalogue, now = Catalogue(), 10 * DAY
+    for version, time in enumerate(range(0, now + 1, 30), 1):
+        catalogue = catalogue.adding(version, time)
+    ages = [now - time for time in catalogue.times]
+    assert ages[-2:] == [30, 0]
+    assert ages[0] > 7 * DAY
+    assert any(600 < age < 3 * DAY for age in ages)
 
 
 def test_a_rolled_back_model_stays_in_use():
