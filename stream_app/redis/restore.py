@@ -16,7 +16,7 @@ JUST_RESTORED = "just_restored"  # no worker has compared the positions with Kaf
 STARTS_ANYWHERE = "starts_anywhere"  # a partition with no position starts wherever the log does
 SWEPT_ROWS = "swept_rows"  # the rows of a state that needs no sweep until one of them changes
 
-_ROWS_AT_ONCE = 500
+_ROWS_AT_ONCE = 250
 _KEYS_AT_ONCE = 500
 # Messages that were promised stay in the outbox.
 _KEPT = re.compile(rb"[^:]*:(meta|outbox|outbox:due|workers)")

@@ -5,7 +5,7 @@ from collections import deque
 from aiokafka import ConsumerRecord
 
 # A batch is one Redis call, which must stay short: Redis serves nobody else meanwhile.
-BATCH_EVENTS = 500
+BATCH_EVENTS = 300
 BATCH_BYTES = 2**20
 
 

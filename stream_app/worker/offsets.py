@@ -6,6 +6,7 @@ from kafka import KafkaAdminClient
 
 from models.errors import UserError
 from models.store import Changes, Position
+from models.transfer import LOG_ID
 from models.verdicts import revision_floor
 from stream_app import logs
 from stream_app.kafka import topics
@@ -14,8 +15,6 @@ from stream_app.kafka.topics import Offsets
 from stream_app.redis.restore import JUST_RESTORED, STARTS_ANYWHERE
 from stream_app.redis.store import RedisStore
 from stream_app.settings import Settings
-
-_LOG_ID = "log_id"  # a stored value: the topic that the positions are in
 
 
 class Log(NamedTuple):
@@ -43,7 +42,7 @@ def resume_positions(
     if behind or (has_verdicts and not revision_floor(store) and store.is_empty()):
         logs.warning("Redis lacks events that were applied before. Catching up", events=behind)
         store.reopen(rewound=True)
-    store.commit(Changes(values={_LOG_ID: log.id, JUST_RESTORED: None}, positions=positions))
+    store.commit(Changes(values={LOG_ID: log.id, JUST_RESTORED: None}, positions=positions))
     return positions
 
 
@@ -60,7 +59,7 @@ def _usable_positions(
     store: RedisStore, settings: Settings, log: Log, stored: dict[int, Position], *, skip_lost: bool
 ) -> dict[int, Position]:
     """The stored positions, without those that lead nowhere in this log and may be given up."""
-    log_id, starts_anywhere, restored = store.values([_LOG_ID, STARTS_ANYWHERE, JUST_RESTORED])
+    log_id, starts_anywhere, restored = store.values([LOG_ID, STARTS_ANYWHERE, JUST_RESTORED])
     if log_id not in (None, log.id) or any(
         at.offset > log.end.get(p, 0) for p, at in stored.items()
     ):

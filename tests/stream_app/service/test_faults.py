@@ -4,14 +4,27 @@ import os
 import shutil
 import signal
 
+import numpy as np
 import polars as pl
 import redis
 from kafka import TopicPartition
 
 from benchmarks.chaos import FAULTS, run_chaos
-from benchmarks.service_rig import audit, fold, read_topic, send, until, wait_until_drained
+from benchmarks.service_rig import (
+    all_rows,
+    audit,
+    fold,
+    read_topic,
+    send,
+    until,
+    wait_until_drained,
+)
+from models.counters import COUNTERS
+from models.detector import Detector
+from models.store import Changes
 from scripts.services import KafkaServer
 from stream_app.kafka.clients import open_admin
+from stream_app.kafka.topics import create_topics
 from stream_app.redis import Outbox, open_store, read_status
 from stream_app.redis.status import unpublished_commits
 from stream_app.settings import Settings
@@ -37,6 +50,16 @@ def test_a_short_chaos_run_loses_nothing():
     assert outcome.passed, outcome
     assert outcome.faults.keys() == set(FAULTS)
     assert outcome.sweeps
+
+
+def test_the_audit_finds_lost_messages_and_wrong_counts(settings, events):
+    store = open_store(settings)
+    create_topics(settings)
+    Detector(store).process(events[:500])  # and nothing is published
+    user = all_rows(store)["user"][:1].copy()
+    store.commit(Changes(counts=(user, np.ones((1, len(COUNTERS)), np.int32))))
+    found = audit(settings, events[:500])
+    assert [name for name, count in found.items() if not count] == ["revisions with two contents"]
 
 
 def test_workers_join_and_leave_and_a_stalled_sweeper_is_replaced(settings, events, start_worker):
@@ -161,10 +184,10 @@ def test_a_backup_restored_beside_another_topic_reads_all_of_that(
     shillwatch(settings, "backup", "state.zip")
     assert first.stop() == 0
     shillwatch(other, "restore", "state.zip")
-    send(other, events[300:400])
+    send(other, events[300:1_200])  # longer than the first, so the old offsets would fit
     second = start_worker(other)
     wait_until_drained(other)
-    assert read_status(other).reviews == (events[:400]["type"] == "review").sum()
+    assert read_status(other).reviews == (events[:1_200]["type"] == "review").sum()
     assert second.lines("Reading from the start")
 
 
