@@ -18,8 +18,7 @@ from models.records import Array
 from models.relabelling import reliable_labels
 from models.reports import Reports, uniform
 from models.scorer import Scorer, sigmoid
-from models.signal import Signal
-from models.signals import SIGNALS
+from models.signals import SIGNALS, Signal
 from models.text_learner import TextLearner
 from models.text_model import TextModel
 

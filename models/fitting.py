@@ -11,8 +11,7 @@ from models.records import Array
 from models.regression import Regression
 from models.reports import Reports, Sample
 from models.scorer import DAY_ONE_INTERCEPT, Scorer, Weights, sigmoid, unreported_chance
-from models.signal import DEFAULT_NORMS, Signal
-from models.signals import SIGNALS
+from models.signals import DEFAULT_NORMS, SIGNALS, Signal
 
 _RIDGE = 80  # how firmly a feature of unit spread holds to its prior weight
 _FIRM = 2  # the same for a rare feature, which has next to no spread

@@ -34,6 +34,11 @@ class MemoryStore:
     def counts(self, keys: Keys) -> Array:
         return self._counts.take(self._nodes.find(keys), axis=0)
 
+    def nodes(self) -> Keys:
+        """Every node that has a count."""
+        keys, positions = self._nodes.items()
+        return keys[np.count_nonzero(self._counts[: self._nodes.size], axis=1)[positions] > 0]
+
     def content(self, keys: Keys) -> pl.DataFrame:
         found = self._content[self._content_at[self.tables["reviews"].find(keys)]]
         return found.with_columns(pl.Series("key", keys, pl.UInt64))

@@ -7,8 +7,7 @@ import numpy as np
 
 from models.evidence import Evidence
 from models.records import REASON, REASONS_KEPT, Array
-from models.signal import DEFAULT_NORMS, Signal
-from models.signals import SIGNALS
+from models.signals import DEFAULT_NORMS, SIGNALS, Signal
 
 DAY_ONE_INTERCEPT = -4.5
 _WEAKEST_REASON = 0.1

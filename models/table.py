@@ -35,12 +35,16 @@ class KeyIndex:
         numbers[new] = np.arange(self.size, self.size + len(new))
         self.size += len(new)
         if self.size > _FULLEST * len(self._keys):
-            taken = np.flatnonzero(self._keys)
-            old = self._keys[taken], self._numbers[taken]
+            old = self.items()
             self._allocate(1 << int(self.size / _FULLEST).bit_length())
             self._place(*old)
         self._place(keys[new], numbers[new])
         return numbers
+
+    def items(self) -> tuple[Keys, Array]:
+        """Every key and its number."""
+        taken = np.flatnonzero(self._keys)
+        return self._keys[taken], self._numbers[taken]
 
     def _allocate(self, capacity: int) -> None:
         self._keys = np.zeros(capacity, np.uint64)

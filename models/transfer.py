@@ -44,12 +44,17 @@ def stored_values(store: Store) -> dict[str, bytes]:
     return {name: value for name, value in values.items() if value is not None}
 
 
+def uncounted_changes(piece: Piece) -> Changes:
+    """What puts a piece, but for its counts, into a store that lacks it. Nothing is announced."""
+    rows = copy_rows(piece.rows)
+    rows["version"] = 1
+    linked = user_links(rows) if piece.table == "reviews" else None
+    return Changes({piece.table: rows}, content=piece.content, linked=linked, trail=piece.trail)
+
+
 def fill(store: Store, source: Iterable[Piece]) -> None:
-    """Write pieces into a store that lacks their rows. Nothing is announced."""
     for piece in source:
-        rows = copy_rows(piece.rows)
-        rows["version"] = 1
-        changes = Changes(rows={piece.table: rows}, content=piece.content, trail=piece.trail)
+        changes = uncounted_changes(piece)
         if piece.table == "reviews":
-            changes.counts, changes.linked = count_changes(rows[:0], rows), user_links(rows)
+            changes.counts = count_changes(piece.rows[:0], piece.rows)
         store.commit(changes)

@@ -2,10 +2,16 @@
 
 import re
 import secrets
-from itertools import islice
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
 
-from models.store import Changes, Store
-from models.transfer import fill, pieces, stored_values
+import numpy as np
+
+from models.memory_store import MemoryStore
+from models.records import Keys
+from models.store import Changes
+from models.transfer import pieces, stored_values, uncounted_changes
 from models.verdicts import REVISION_FLOOR
 from stream_app.redis.connection import Connection
 from stream_app.redis.errors import Restoring
@@ -16,7 +22,8 @@ JUST_RESTORED = "just_restored"  # no worker has compared the positions with Kaf
 STARTS_ANYWHERE = "starts_anywhere"  # a partition with no position starts wherever the log does
 SWEPT_ROWS = "swept_rows"  # the rows of a state that needs no sweep until one of them changes
 
-_ROWS_AT_ONCE = 250
+_ROWS_AT_ONCE = 500
+_NODES_AT_ONCE = 2_000
 _KEYS_AT_ONCE = 500
 # Messages that were promised stay in the outbox.
 _KEPT = re.compile(rb"[^:]*:(meta|outbox|outbox:due|workers)")
@@ -30,15 +37,27 @@ def holds_state(connection: Connection) -> bool:
         return False
 
 
-def replace_state(connection: Connection, source: Store) -> None:
+def replace_state(connection: Connection, source: MemoryStore) -> None:
     connection.control("begin_restore", secrets.token_hex(8))
     live = RedisStore(connection)
     floors = [int(store.values([REVISION_FLOOR])[0] or 0) for store in (live, source)]
     _wipe(connection)
-    rows = 0
-    for piece in pieces(source, _ROWS_AT_ONCE):
-        fill(live, [piece])
-        rows += len(piece.rows)
+    nodes, reviews = source.nodes(), source.tables["reviews"].all
+    sizes = {
+        "counts": len(nodes),
+        "reviews:slots": len(reviews),
+        "links": int(reviews["newcomer"].sum()),
+    }
+    connection.control("make_room", *map(str, chain(*sizes.items())))
+    with ThreadPoolExecutor(1) as writer:  # Redis writes one commit while the next is prepared
+        written: Future[None] | None = None
+        for changes in _commits(source, nodes):
+            if written:
+                written.result()
+            written = writer.submit(live.commit, changes)
+        if written:
+            written.result()
+    rows = sum(np.count_nonzero(table.all["version"]) for table in source.tables.values())
     for name, value in stored_values(source).items():
         live.commit(Changes(values={name: value}))
     values = {REVISION_FLOOR: b"%d" % max(clock_floor(), *floors), JUST_RESTORED: b"1"}
@@ -46,6 +65,14 @@ def replace_state(connection: Connection, source: Store) -> None:
         values |= {STARTS_ANYWHERE: b"1", SWEPT_ROWS: b"%d" % rows}
     live.commit(Changes(values=dict(values), positions=source.positions()))
     connection.control("end_restore")
+
+
+def _commits(source: MemoryStore, nodes: Keys) -> Iterator[Changes]:
+    """Each node is written once with its totals, which spares Redis the adding up."""
+    yield from map(uncounted_changes, pieces(source, _ROWS_AT_ONCE))
+    for start in range(0, len(nodes), _NODES_AT_ONCE):
+        keys = nodes[start : start + _NODES_AT_ONCE]
+        yield Changes(counts=(keys, source.counts(keys)))
 
 
 def _wipe(connection: Connection) -> None:

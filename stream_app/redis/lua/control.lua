@@ -25,6 +25,15 @@ function actions.wipe(...)
   return call('UNLINK', ...)
 end
 
+-- Pairs of an empty map's name and its coming size. Growing it would rewrite every key twice.
+function actions.make_room(...)
+  if meta.restoring ~= caller then return redis.error_reply('RESTORING') end
+  local sizes = {...}
+  for i = 1, #sizes, 2 do
+    call('HSET', prefix .. 'meta', sizes[i] .. ':shards', math.ceil(sizes[i + 1] / SHARD_LOAD))
+  end
+end
+
 function actions.end_restore()
   if meta.restoring ~= caller then return redis.error_reply('RESTORING') end
   return call('HDEL', prefix .. 'meta', 'restoring')

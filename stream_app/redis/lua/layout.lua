@@ -3,6 +3,7 @@
 local call, sub, byte, format, read = redis.call, string.sub, string.byte, string.format, struct.unpack
 local prefix, caller = ARGV[1], ARGV[3]
 local PAGE = 256 -- slots in one list
+local SHARD_LOAD = 32 -- on average. The fullest have twice that; Redis packs up to 128.
 
 local meta = {}
 local stored = call('HGETALL', prefix .. 'meta')

@@ -1,6 +1,5 @@
 -- How each structure is written. Redis cannot roll a script back, so these only read, and put
 -- their writes into a plan that is carried out once nothing can go wrong any more.
-local SHARD_LOAD = 32 -- on average. The fullest have twice that; Redis packs up to 128.
 local INLINE_LINKS = 64 -- bytes, the longest value that Redis packs
 local SPILLED = '*'
 

@@ -1,4 +1,4 @@
-"""What a signal is. The signals themselves are in models.signals."""
+"""What a signal is."""
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
