@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
+from models.errors import UserError
 from models.sweep import AlertPolicy
 from replay.out_folder import OutFolder
 from replay.outcome import open_subject_alerts, review_table, with_content
@@ -31,12 +32,14 @@ class ReplayJob:
     force: bool = False
 
     def run(self, say: Callable[[str], None], progress: Progress) -> None:
+        if self.policy.daily_budget and not self.sweeping:
+            raise UserError("--alert-budget is set by sweeps, so it cannot go with --no-sweep")
         folder = OutFolder(self.out, "replay", RESULT_FILES, self.force)
         if self.save:
             check_target(self.save)
         truth = read_truth(self.truth) if self.truth else None
         store = load_snapshot(self.resume).store if self.resume else None
-        reading = read_inputs(self.files, self.options)
+        reading = read_inputs(self.files, self.options, store)
         notes = reading.summary_lines()
         say("\n".join(notes))
 

@@ -53,7 +53,7 @@ def line_batches(blocks: Iterable[bytes]) -> Iterator[Batch]:
 
 
 def read_event_log(batches: Iterable[Batch], account: Account) -> pl.DataFrame:
-    """The valid events in file order. `time` is null only if no event of the log has one."""
+    """The valid events in file order. `time` is null where an event has none."""
     frames, usable = [], 0
     for numbers, messages in batches:
         if not usable:
@@ -62,7 +62,7 @@ def read_event_log(batches: Iterable[Batch], account: Account) -> pl.DataFrame:
         usable += frames[-1].height
         account.stop_early_if_hopeless(usable)
     account.stop_if_mostly_unusable(usable)
-    return pl.concat(frames).with_columns(pl.col("time").forward_fill().backward_fill())
+    return pl.concat(frames)
 
 
 def _note_foreign_keys(messages: list[bytes], account: Account) -> None:

@@ -4,23 +4,27 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from models.errors import UserError
+from models.memory_store import MemoryStore
 from replay.reading.columns import describe, find_column, match_columns
 from replay.reading.dump import CONTENT
 from replay.reading.formats import read_file
 from replay.reading.options import NO_COLUMN, ReadOptions
+from replay.reading.past import Past
 from replay.reading.result import Account, Reading, printable
 from replay.reading.roles import add_table, evidence_count
 from replay.reading.table import Table
 from replay.reading.timeline import Timeline
 
 
-def read_inputs(paths: Sequence[str], options: ReadOptions) -> Reading:
+def read_inputs(
+    paths: Sequence[str], options: ReadOptions, resumed: MemoryStore | None = None
+) -> Reading:
     """Read dumps, event logs and files of reports. `-` is standard input."""
     if not paths:
         raise UserError("Name a file to read, or - for standard input")
     accounts = {path: Account("stdin" if path == "-" else printable(str(path))) for path in paths}
     all_files = ", ".join(account.file for account in accounts.values())
-    timeline = Timeline(options)
+    timeline = Timeline(options, Past(resumed))
     tables: list[tuple[Table, Account]] = []
     for path, account in accounts.items():
         with _blamed_on(account.file):

@@ -10,6 +10,7 @@ from models.frames import EVENT_SCHEMA
 from replay.reading.dump import CONTENT
 from replay.reading.identities import draws
 from replay.reading.options import ReadOptions
+from replay.reading.past import Past
 from replay.reading.repeats import all_distinct, settle_repeats
 
 MADE_UP_START = 1_577_836_800.0  # 2020-01-01
@@ -24,6 +25,7 @@ class Timeline:
     """Takes the content of each file, then gives the events of all."""
 
     options: ReadOptions
+    past: Past
     logs: list[pl.DataFrame] = field(default_factory=list)
     reviews: list[pl.DataFrame] = field(default_factory=list)
     reports: list[pl.DataFrame] = field(default_factory=list)
@@ -34,7 +36,7 @@ class Timeline:
     def events(self) -> pl.DataFrame:
         parts = self._dump_events() if self.reviews else []
         # Logs without times come last, so that they can follow all the others.
-        for log in sorted(self.logs, key=lambda log: log["time"].has_nulls()):
+        for log in sorted(self.logs, key=lambda log: not log["time"].count()):
             parts.append(self._timed_log(log, parts))
         if self.reports:
             parts.append(self._report_events(parts))
@@ -87,14 +89,25 @@ class Timeline:
     def _timed_log(self, log: pl.DataFrame, parts: list[pl.DataFrame]) -> pl.DataFrame:
         if not log["time"].has_nulls():
             return log
+        if log["time"].count():
+            return _with_gaps_filled(log)
         place = pl.int_range(pl.len())
         if self.options.now:
             self.notes.append("Events without times are dated now, in their own order")
             return log.with_columns(time=self.options.now - (pl.len() - place) * _LIVE_STEP)
-        if parts and not (log["type"] == "review").any():
-            return log.with_columns(time=pl.lit(_latest(parts)))
+        if (parts or self.past.latest) and not (log["type"] == "review").any():
+            return log.with_columns(time=self._latest(parts) + (place + 1) * _LIVE_STEP)
         self._made_up("a log without times has one event a minute from 2020, in its own order")
-        return log.with_columns(time=MADE_UP_START + place * _MADE_UP_STEP)
+        return log.with_columns(time=self._made_up_start(log) + place * _MADE_UP_STEP)
+
+    def _made_up_start(self, log: pl.DataFrame) -> float:
+        """A resumed log goes on after the saved events, or in step with those that it repeats."""
+        if not self.past.latest:
+            return MADE_UP_START
+        first = log.with_row_index().filter(type="review").head(1)
+        if written := self.past.written(first["review_id"]).item():
+            return float(written - first["index"].item() * _MADE_UP_STEP)
+        return self.past.latest + _MADE_UP_STEP
 
     def _report_events(self, parts: list[pl.DataFrame]) -> pl.DataFrame:
         reports = (
@@ -106,17 +119,28 @@ class Timeline:
         known = pl.concat([pl.DataFrame(schema=EVENT_SCHEMA), *parts]).filter(type="review")
         written = known.group_by("review_id").agg(pl.col("time").min())
         reports = reports.join(written, on="review_id", how="left", maintain_order="left")
-        if parts and (strays := reports["time"].null_count()):
+        reports = reports.with_columns(
+            time=pl.coalesce(self.past.written(reports["review_id"]), "time")
+        )
+        alone = not parts and not self.past.latest
+        if not alone and (strays := reports["time"].null_count()):
             self.notes.append(f"{counted(strays, 'report')} named no review of these files")
-        if not parts and not self.options.now and reports["label_time"].has_nulls():
+        if alone and not self.options.now and reports["label_time"].has_nulls():
             self.notes.append("Reports without a time were dated 2020")
-        unknown = self.options.now or _latest(parts)
+        unknown = self.options.now or self._latest(parts)
         return self._label_events(reports.with_columns(pl.col("time").fill_null(unknown)))
 
+    def _latest(self, parts: list[pl.DataFrame]) -> float:
+        ends = [part.select(pl.max("time")).item() for part in parts if part.height]
+        return float(max([*ends, self.past.latest]) or MADE_UP_START)
 
-def _latest(parts: list[pl.DataFrame]) -> float:
-    ends = (part.select(pl.max("time")).item() for part in parts if part.height)
-    return max(ends, default=MADE_UP_START)
+
+def _with_gaps_filled(log: pl.DataFrame) -> pl.DataFrame:
+    """An undated event takes the time before it, and outranks that time's events on its subject."""
+    rivals = pl.int_range(pl.len()).over("time", "type", "review_id", "kind", "id", "source")
+    undated = log["time"].is_null() & (log["type"] != "erase")
+    filled = log.with_columns(pl.col("time").forward_fill().backward_fill())
+    return filled.with_columns(pl.col("time") + rivals * undated * _LIVE_STEP)
 
 
 def _as_events(frame: pl.DataFrame, **constants: str | bool) -> pl.DataFrame:

@@ -129,3 +129,9 @@ def test_an_interrupted_run_leaves_no_half_written_result(tmp_path):
         (folder / "scores.csv").write_text("half")
         raise KeyboardInterrupt
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_budget_without_sweeps_is_refused_and_not_ignored(run):
+    result = run(EXAMPLE, "--out", "out", "--no-sweep", "--alert-budget", "5")
+    assert result.returncode == 1
+    assert "--no-sweep" in result.stderr

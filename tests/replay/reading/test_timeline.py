@@ -2,6 +2,7 @@
 
 import json
 import time
+from itertools import permutations
 
 import polars as pl
 import pytest
@@ -9,7 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from models.errors import UserError
+from models.records import FAKE, UNLABELLED
+from replay.reading import ReadOptions, read_inputs
 from replay.reading.source import BLOCK_BYTES
+from replay.runner import Replay
 
 DAY = 86_400
 
@@ -207,3 +211,50 @@ def test_a_log_of_several_blocks_knows_its_lines(read):
 def test_a_log_says_which_keys_it_ignores(read):
     reading = read(log(review("r", stars=4, user_id="u", user_name="Ann")))
     assert any("no field `stars`, so" in note for note in reading.notes)
+
+
+def label(review_id, value, **fields):
+    return {"type": "label", "review_id": review_id, "label": value} | fields
+
+
+@pytest.fixture
+def replayed(save):
+    """The store after logs were replayed, each resuming from the one before."""
+
+    def replay_all(*contents, **options):
+        replay = Replay()
+        for content in contents:
+            replay.feed(read_inputs([save(content)], ReadOptions(**options), replay.store).events)
+        return replay.reviews
+
+    return replay_all
+
+
+@pytest.mark.parametrize("ratings", list(permutations([1, 2, 3])))
+def test_the_last_undated_edit_and_label_win(ratings, replayed):
+    edits = [review("a", rating=rating) for rating in ratings]
+    reviews = replayed(log(review("a", time=500), *edits, label("a", "none"), label("a", "fake")))
+    assert reviews[["rating", "filter"]].tolist() == [(10 * ratings[-1], FAKE)]
+
+
+def test_undated_labels_after_a_dump_keep_their_order(read, rows, as_csv):
+    times = read(log(label("a1", "none"), label("a1", "fake")), as_csv(rows)).events["time"]
+    assert times[-3] < times[-2] < times[-1]
+
+
+@pytest.mark.parametrize("start", [0, 1, 3])
+def test_an_undated_log_resumes_as_if_unbroken(start, replayed):
+    events = [review("a"), review("b"), label("a", "fake"), label("a", "none"), review("c")]
+    fields = ["key", "time", "filter", "filter_time"]
+    resumed = replayed(log(*events[:3]), log(*events[start:]))
+    assert resumed[fields].tolist() == replayed(log(*events))[fields].tolist()
+
+
+def test_an_undated_withdrawal_outranks_a_saved_label(replayed):
+    saved = log(review("a", time=1.7e9), label("a", "fake", time=1.7e9 + 5))
+    assert replayed(saved, log(label("a", "none")))["filter"].tolist() == [UNLABELLED]
+
+
+def test_an_undated_report_follows_its_saved_review(replayed):
+    reviews = replayed(log(review("a", time=1.7e9)), "review_id,label\na,fake", label_delay=60)
+    assert reviews["filter_time"].tolist() == [1.7e9 + 60]
