@@ -12,6 +12,7 @@ from stream_app.settings import Settings
 DEAD_LETTER_SCHEMA = 1
 # In base64 this still fits the topic. Only a compressed message or a file's row can be longer.
 MAX_ORIGINAL_BYTES = 5 * 2**20
+_SHORT_ORIGINAL_BYTES = 10_000  # for a topic that someone else created with less room
 _MAX_CAUSE_LENGTH = 1_000
 
 
@@ -37,4 +38,6 @@ def dead_letter(
         original=original[:MAX_ORIGINAL_BYTES],
     )
     key = xxhash.xxh3_128_hexdigest(origin.encode() + b"\0" + original)
-    return Message(settings.dead_letters_topic, key.encode(), msgspec.json.encode(letter))
+    short = msgspec.structs.replace(letter, original=original[:_SHORT_ORIGINAL_BYTES])
+    encode = msgspec.json.encode
+    return Message(settings.dead_letters_topic, key.encode(), encode(letter), encode(short))

@@ -10,7 +10,7 @@ from scripts.services import free_ports
 from stream_app.kafka import topics
 from stream_app.kafka.clients import open_admin
 from stream_app.kafka.dead_letters import MAX_ORIGINAL_BYTES, DeadLetter, dead_letter
-from stream_app.kafka.publisher import Message
+from stream_app.kafka.publisher import Message, Publisher
 from stream_app.kafka.reader import TopicReader
 from tests.stream_app.kafka.support import publish, records_of, shillwatch
 
@@ -46,9 +46,14 @@ def test_offsets_follow_what_is_published_and_handled(settings):
         assert topics.end_offsets(admin, f"{topic}.missing") == {}
 
 
-def test_a_message_that_the_broker_refuses_is_an_error(settings):
-    with pytest.raises(UserError, match="MessageSizeTooLarge"):
-        publish(settings, [Message(settings.events_topic, None, bytes(5 * 2**20))])
+def test_a_message_that_the_broker_refuses_is_an_error_and_the_next_goes_through(settings):
+    topic = settings.alerts_topic
+    topics.create_topics(settings)
+    with Publisher(settings) as publisher:
+        with pytest.raises(UserError, match=f"too large.*{topic}"):
+            publisher.publish([Message(topic, None, bytes(5 * 2**20))])
+        publisher.publish([Message(topic, None, b"next")])
+    assert [record.value for record in records_of(settings, topic)] == [b"next"]
 
 
 @pytest.mark.parametrize("size", [topics.EVENTS_TOPIC_BYTES - 200, 20 * 2**20])
