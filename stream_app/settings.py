@@ -2,7 +2,7 @@
 
 import re
 from typing import Annotated, Any, Literal, Self
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 from pydantic import Field, FilePath, SecretStr, ValidationError, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -11,6 +11,14 @@ from models.errors import UserError
 
 _PREFIX = "SHILLWATCH_"
 _HOST_AND_PORT = re.compile(r"(?:[\w.-]+|\[[0-9a-fA-F:.]+\]):(\d{1,5})", re.ASCII)
+# redis-py passes any option of a URL on unchecked, and some would change what it returns.
+_REDIS_OPTIONS = re.compile(
+    "db|username|password|client_name|health_check_interval"
+    "|socket_(timeout|connect_timeout|keepalive)"
+)
+_REDIS_TLS_OPTIONS = re.compile(
+    "ssl_(ca_certs|ca_path|certfile|keyfile|password|cert_reqs|check_hostname|ciphers)"
+)
 
 
 class Settings(BaseSettings):
@@ -105,6 +113,7 @@ class Settings(BaseSettings):
                 "must be redis://[user:password@]host[:port][/database], rediss://... or "
                 "unix:///path, with any special character of the password percent-encoded"
             )
+        _check_redis_options(value.get_secret_value())
         return value
 
     @field_validator("namespace")
@@ -137,6 +146,16 @@ def _is_redis_url(text: str) -> bool:
         return bool(url.path)
     is_tcp = url.scheme in ("redis", "rediss") and bool(url.hostname)
     return is_tcp and bool(re.fullmatch(r"(/\d*)?", url.path))
+
+
+def _check_redis_options(text: str) -> None:
+    url = urlsplit(text)
+    for name in parse_qs(url.query):
+        if _REDIS_TLS_OPTIONS.fullmatch(name):
+            if url.scheme != "rediss":
+                raise ValueError(f"has the option {name}, so it must start with rediss://")
+        elif not _REDIS_OPTIONS.fullmatch(name):  # unnamed, since it may be part of a password
+            raise ValueError("has an unknown option. See docs/settings.md for those after the '?'")
 
 
 def load_settings(**options: Any) -> Settings:
