@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
+from models.verdicts import revision_floor
 from stream_app.health import Health
 from stream_app.kafka import topics
 from stream_app.kafka.clients import open_admin
@@ -46,6 +47,8 @@ def open_live(settings: Settings) -> Iterator[Live]:
         store = stack.enter_context(closing(open_store(settings)))
         store.connection.refuse_eviction()
         topics.create_topics(settings)
+        if _went_back(settings, store):
+            store.reopen(rewound=True)
         outbox = stack.enter_context(Outbox(store, settings))
         intake = stack.enter_context(closing(Intake(settings, store.parcels.extend)))
         live = Live(settings, store, intake)  # reads every row while the scoring process starts
@@ -53,7 +56,19 @@ def open_live(settings: Settings) -> Iterator[Live]:
         stack.callback(live.health.stopping.set)
         live.health.keep_doing("outbox", outbox.publish, _OUTBOX_SECONDS)
         live.health.keep_doing("mirror", live.reader.refresh, _MIRROR_SECONDS)
+        live.health.keep_doing("eviction", store.connection.refuse_eviction, _MIRROR_SECONDS)
         live.health.keep_doing("lag", live.measure_lag, _LAG_SECONDS)
         yield live
         if not live.health.problem:  # or it stays in Redis, for whichever process comes next
             outbox.publish()
+
+
+def _went_back(settings: Settings, store: RedisStore) -> bool:
+    """Whether Redis lost state while nothing ran. A request may come before a worker notices,
+    and its verdict would get a revision that consumers have already seen."""
+    with open_admin(settings) as admin:
+        reported = topics.committed_offsets(admin, settings.worker_group, settings.events_topic)
+        has_verdicts = any(topics.end_offsets(admin, settings.scores_topic).values())
+    if has_verdicts and not revision_floor(store) and store.is_empty():
+        return True
+    return any(at.offset < reported.get(p, 0) for p, at in store.positions().items())

@@ -5,6 +5,7 @@ being rendered, the detector would wait for its turn hundreds of times a batch.
 """
 
 import signal
+import time
 from contextlib import suppress
 from socket import socket
 
@@ -29,6 +30,8 @@ from stream_app.redis import RedisStore, open_store
 from stream_app.redis.errors import StateReplaced
 from stream_app.settings import Settings
 from stream_app.web.interpreter import shorten_pauses
+
+_CHECK_SECONDS = 1
 
 
 class Accepted(msgspec.Struct):
@@ -75,12 +78,14 @@ class _Scorer:
     def __init__(self, settings: Settings, publisher: Publisher, store: RedisStore) -> None:
         self._settings, self._publisher, self._store = settings, publisher, store
         self._detector = Detector(store)
+        self._check_at = 0.0
         # Loads the Chinese dictionary, which the first such review would otherwise wait for.
         Batch(event_frame([Review(review_id="-", text="很好")], 0.0))
 
     def reply(self, events: list[Event]) -> Reply:
         """Kafka comes first, so that whatever is in the store can be rebuilt from the log."""
         try:
+            self._refuse_eviction()
             self._publisher.publish(event_message(self._settings, event) for event in events)
             frame = event_frame(events, None)
             self._apply(frame)
@@ -90,6 +95,11 @@ class _Scorer:
         parcels = list(self._store.parcels)
         self._store.parcels.clear()
         return Reply([msgspec.Raw(msgspec.json.encode(answer)) for answer in answers], parcels)
+
+    def _refuse_eviction(self) -> None:
+        if time.monotonic() >= self._check_at:
+            self._store.connection.refuse_eviction()
+            self._check_at = time.monotonic() + _CHECK_SECONDS
 
     def _apply(self, frame: pl.DataFrame) -> None:
         try:

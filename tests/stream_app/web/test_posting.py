@@ -7,13 +7,17 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
+from kafka import OffsetAndMetadata, TopicPartition
 
+from benchmarks.service_rig import until
 from models.detector import Detector
 from models.events import MAX_EVENT_BYTES, Review, decode_event
 from models.frames import event_frame
 from models.memory_store import MemoryStore
 from models.model import Registry
+from models.store import Changes, Position
 from scripts.services import RedisServer
+from stream_app.kafka.clients import open_consumer
 from stream_app.redis import open_store
 from stream_app.redis.connection import Connection
 from stream_app.redis.restore import replace_state
@@ -196,3 +200,47 @@ def test_an_outage_of_redis_is_told_without_its_password_and_passes(serving):
             assert server.get("/v1/users/steady")["reviews"] == 2
             server.process.terminate()
             assert "hunter2" not in server.process.stderr.read()
+
+
+def test_revisions_still_rise_if_redis_was_emptied_while_nothing_ran(serving):
+    with RedisServer() as redis, serving(redis=redis.url) as before:
+        before.post(review("old"))
+        reported = before.post(label("old", "fake"))
+        before.messages("scores", reported)
+        before.process.terminate()
+        before.process.wait()
+        Connection(before.settings).client.flushall()
+        with serving(redis=redis.url, namespace=before.settings.namespace) as after:
+            assert after.post(review("old", text="Edited"))["revision"] > reported["revision"]
+
+
+def test_revisions_jump_if_redis_is_behind_what_workers_reported(serving):
+    with serving() as before:
+        before.post(review("old"))
+    settings = before.settings
+    with closing(open_store(settings)) as store:
+        store.commit(Changes(positions={0: Position(0, 0.0)}))
+    with open_consumer(settings, settings.worker_group) as consumer:
+        consumer.commit({TopicPartition(settings.events_topic, 0): OffsetAndMetadata(1, "", -1)})
+    with serving(namespace=settings.namespace) as after:
+        assert after.post(review("new"))["revision"] > 1
+
+
+def test_a_restart_on_an_intact_state_keeps_its_revisions(serving):
+    with serving() as before:
+        before.messages("scores", before.post(review("old")))
+    with serving(namespace=before.settings.namespace) as after:
+        assert after.post(review("new"))["revision"] == 1
+
+
+def test_a_redis_that_is_set_to_evict_takes_no_events_until_that_is_mended(serving):
+    with RedisServer() as redis, serving(redis=redis.url) as server:
+        client = Connection(server.settings).client
+        client.config_set("maxmemory-policy", "allkeys-lru")
+        refusal = server.http.post("/v1/events", json=review("r"))
+        assert refusal.status_code == 503
+        assert "evict" in refusal.text
+        until(lambda: server.http.get("/healthz").status_code == 503)
+        client.config_set("maxmemory-policy", "noeviction")
+        assert server.post(review("r"))["revision"] == 1
+        until(lambda: server.http.get("/healthz").status_code == 200)
