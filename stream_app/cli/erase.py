@@ -20,6 +20,7 @@ def erase(
     settings = load_settings(kafka=kafka, redis=redis, namespace=namespace)
     erased = erase_now(settings, user_id)
     typer.echo(
-        f"Reviews erased: {erased:,}. Any that are still on their way will be dropped.\n"
+        f"Reviews erased: {erased:,}, in the namespace {settings.namespace}. "
+        "Any that are still on their way will be dropped.\n"
         "Kafka keeps its copies until its retention ends, and earlier backups keep theirs."
     )

@@ -62,7 +62,12 @@ def restore(
         if not sys.stdin.isatty():
             raise UserError(f"{held}. Back it up, and pass --force to replace it")
         typer.confirm(f"{held}. Replace it?", abort=True)
-    replace_state(connection, source)
+    try:
+        replace_state(connection, source)
+    except UserError as error:
+        raise UserError(
+            f"{error}. The restore has not ended and the earlier state may be gone: run it again"
+        ) from None
     typer.echo(f"Restored {_reviews(source):,} reviews into the namespace {settings.namespace}.")
 
 
