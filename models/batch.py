@@ -25,6 +25,9 @@ class Batch:
             types == EVENT_TYPES.index(name) for name in ("review", "label", "delete")
         )
         self.time = events["time"].to_numpy()
+        self.undated = np.zeros(len(events), bool)
+        if events["undated"].null_count() < len(events):
+            self.undated = _is(events["undated"], True)
         self.key = entity_keys("review", events["review_id"])
         self.reviews = Groups(self.key)
         self.label = np.zeros(len(events), np.int8)

@@ -54,10 +54,10 @@ def node_keys(reviews: Rows) -> dict[str, Keys]:
     ips, products = nodes["ip"], nodes["product"]
     if ips.any():
         nodes["chorus"] = mix(ips, reviews["rating"]) * ((ips != 0) & (reviews["rating"] != 0))
-    if products.any():
+    if (windowed := (products != 0) & ~reviews["undated"]).any():
         days = product_days(products, reviews["time"]).astype(np.int64)
-        nodes["burst"] = mix(products, 2 * (days // BURST_DAYS)) * (products != 0)
-        nodes["season"] = mix(products, 2 * (days // SEASON_DAYS) + 1) * (products != 0)
+        nodes["burst"] = mix(products, 2 * (days // BURST_DAYS)) * windowed
+        nodes["season"] = mix(products, 2 * (days // SEASON_DAYS) + 1) * windowed
     nodes |= zip(COPY_NODES, reviews["copies"].T.copy(), strict=True)
     return {kind: keys for kind, keys in nodes.items() if keys.any()}
 

@@ -66,6 +66,7 @@ class Review(_Event, tag="review"):
     product_id: OptionalId = None
     rating: Annotated[float, Meta(ge=0, le=5, description="Up to 5; 0 is none")] | None = None
     text: Annotated[str, Meta(max_length=MAX_TEXT_LENGTH)] | None = None
+    undated: Annotated[bool, Meta(description="`time` is not when it was written")] | None = None
 
 
 class Label(_Event, tag="label"):

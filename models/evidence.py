@@ -56,36 +56,54 @@ def pooled(counts: Mapping[str, Array]) -> Evidence:
     return evidence
 
 
-def product_evidence(evidence: Evidence, reviews: Rows, now: Array | float) -> Evidence:
-    """What follows from the product's counters. `now` is how far its windows have been filled."""
-    if "product_reviews" not in evidence:
-        return {}
-    rated = evidence["product_rated"]
-    rating = evidence.get("rating", np.float32("nan"))
-    days = product_days(reviews["product"], reviews["time"])
-    passed = (np.maximum(now - reviews["time"], 0) / DAY).astype(np.float32)
-    burst_open, season_open = (
-        np.minimum((days - np.floor(days / span) * span).astype(np.float32) + passed, span)
-        for span in (BURST_DAYS, SEASON_DAYS)
-    )
-    elsewhen = evidence["season_reviews"] - evidence["burst_reviews"]
-    usual_rate = elsewhen / np.maximum(season_open - burst_open, 0.1)
-    return {
-        "product_rating": evidence["product_stars"] / np.where(rated > 0, 10 * rated, np.nan),
-        "burst_alike": (rating > 4.5) * evidence["burst_tops"]
-        + (rating < 3.5) * evidence["burst_lows"],
-        "burst_expected": np.where(season_open > 1.5 * BURST_DAYS, usual_rate * burst_open, np.nan),
-    }
+def product_evidence(
+    evidence: Evidence, reviews: Rows, start: float, now: Array | float
+) -> Evidence:
+    """What follows from the product's counters, for a log that runs from `start` to `now`."""
+    derived: Evidence = {}
+    if "product_reviews" in evidence:
+        rated = evidence["product_rated"]
+        derived["product_rating"] = evidence["product_stars"] / np.where(
+            rated > 0, 10 * rated, np.nan
+        )
+    if "burst_reviews" in evidence:
+        rating = evidence.get("rating", np.float32("nan"))
+        tops, lows = (
+            (rating > 4.5) * evidence["burst_tops"],
+            (rating < 3.5) * evidence["burst_lows"],
+        )
+        burst, season = (
+            _days_open(reviews, span, start, now) for span in (BURST_DAYS, SEASON_DAYS)
+        )
+        elsewhen = evidence["season_reviews"] - evidence["burst_reviews"]
+        expected = elsewhen / np.maximum(season - burst, 0.1) * burst
+        derived["burst_alike"] = tops + lows
+        derived["burst_expected"] = np.where(season > 1.5 * BURST_DAYS, expected, np.nan)
+    return derived
 
 
-def arrival_evidence(counts: Mapping[str, Array], reviews: Rows) -> Evidence:
+def _days_open(reviews: Rows, span: int, start: float, now: Array | float) -> Array:
+    """How many days of each review's window the log covers. The others were not quiet: unseen."""
+    times = reviews["time"].copy()
+    days = product_days(reviews["product"], times)
+    before = days - np.floor(days / span) * span
+    logged, passed = np.maximum(times - start, 0) / DAY, np.maximum(now - times, 0) / DAY
+    return (np.minimum(before, logged) + np.minimum(passed, span - before)).astype(np.float32)
+
+
+def dated(values: Array, reviews: Rows) -> Array:
+    """Evidence from times, blank where a time is made up."""
+    return np.where(reviews["undated"], np.nan, values)
+
+
+def arrival_evidence(counts: Mapping[str, Array], reviews: Rows, start: float) -> Evidence:
     evidence = own_evidence(reviews) | pooled(counts)
-    evidence |= product_evidence(evidence, reviews, reviews["time"])
+    evidence |= product_evidence(evidence, reviews, start, reviews["time"])
     if "user_reviews" in evidence:
         earlier = evidence["user_reviews"]
         mean_day = evidence["user_days"] / np.maximum(earlier, 1)
         today = np.floor(reviews["time"] / DAY).astype(np.float32)
-        evidence["user_age"] = np.abs(today - mean_day) * (earlier > 0)
+        evidence["user_age"] = dated(np.abs(today - mean_day) * (earlier > 0), reviews)
     if "ip_reviews" in evidence:
         evidence["ip_accounts"] = evidence["ip_newcomers"]
     return {name: evidence[name] for name in SEEN if name in evidence}

@@ -20,6 +20,7 @@ EVENT_SCHEMA = pl.Schema(
         "product_id": pl.String(),
         "rating": pl.Float64(),
         "text": pl.String(),
+        "undated": pl.Boolean(),
         "label": pl.String(),
         "source": pl.String(),
         "audit": pl.Boolean(),

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from models.counters import DAY, NODE_COUNTERS, contributions, node_keys
-from models.evidence import Evidence, own_evidence, pooled, product_evidence, without_trusted
+from models.evidence import Evidence, dated, own_evidence, pooled, product_evidence, without_trusted
 from models.graph import Groups
 from models.identity import mix
 from models.records import Array, Rows
+from models.reports import first_time
 
 _FORTNIGHT = 14 * DAY
 
@@ -37,7 +38,8 @@ class Hindsight:
         self.newcomers = amounts["newcomers"]
         evidence = own_evidence(reviews) | self._counts(amounts)
         self._textless = evidence.pop("wording", None)
-        evidence |= product_evidence(evidence, reviews, now) | self._accounts(reviews, now)
+        evidence |= product_evidence(evidence, reviews, first_time(reviews["time"]), now)
+        evidence |= self._accounts(reviews, now)
         evidence |= self._lockstep(reviews, keys)
         self.evidence = self._untrusted(evidence)
 
@@ -93,8 +95,10 @@ class Hindsight:
             days, others = reviews["time"] / DAY, users.other_rows()
             away = np.abs(days - (users.totals(days) / users.sizes)[users.member])
             # Spread about the mean, as the middle review of a long career lies near the mean.
-            evidence["user_age"] = users.spread(2 * users.totals(away) / users.sizes) * (others > 0)
-            evidence["user_silence"] = np.floor(np.maximum(now / DAY - days, 0), dtype=np.float32)
+            career = users.spread(2 * users.totals(away) / users.sizes) * (others > 0)
+            evidence["user_age"] = dated(career, reviews)
+            silence = np.floor(np.maximum(now / DAY - days, 0), dtype=np.float32)
+            evidence["user_silence"] = dated(silence, reviews)
         if ips := self.groups.get("ip"):
             shares = 1 / (self.pairs.other_rows() + 1) if self.pairs else np.ones(self.size)
             evidence["ip_accounts"] = ips.spread(np.rint(ips.totals(shares)) - 1)
@@ -102,10 +106,10 @@ class Hindsight:
 
     def _lockstep(self, reviews: Rows, keys: Mapping[str, Array]) -> Evidence:
         """How many other accounts went between the same two products in the same fortnight."""
-        if "user" not in keys or "product" not in keys:
+        if "user" not in keys or "burst" not in keys:
             return {}
         users, products, times = self.groups["user"], keys["product"], reviews["time"]
-        rows = np.flatnonzero((users.other_rows() > 0) & (products != 0))
+        rows = np.flatnonzero((users.other_rows() > 0) & (keys["burst"] != 0))
         rows = rows[(mix(reviews["key"][rows], 0) / 2.0**64 + times[rows]).argsort()]
         rows = rows[Groups(keys["user"][rows]).order()]
         first, second = rows[:-1], rows[1:]

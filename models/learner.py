@@ -6,7 +6,7 @@ from models.evidence import unpack_seen
 from models.fitting import Fit, site_norms
 from models.model import Model, Registry
 from models.records import Rows, State
-from models.reports import Reports
+from models.reports import Reports, first_time
 from models.store import Store
 from models.sweep import AlertPolicy, Sweep, run_sweep
 from models.text_learner import TextLearner
@@ -74,6 +74,7 @@ class Learner:
                 model,
                 arrival=fit.calibrated(reports, known_rate=known_rate, hindsight=False),
                 time=reports.now,
+                since=first_time(reports.reviews["time"][reports.posted]),
                 reviews=int(reports.posted.sum()),
                 reports=reports.count,
                 alert_threshold=model.alert_threshold if swept else self._policy.threshold,

@@ -24,6 +24,7 @@ class MemoryStore:
             pl.lit(None, pl.String).alias(name) for name in list(CONTENT_SCHEMA)[1:]
         )
         self._content_at = np.zeros(1, np.int64)  # by review position; row 0 holds nulls
+        self._authors = np.zeros(1, np.uint64)  # by review position: far quicker to scan than rows
         self._trail: dict[int, set[bytes]] = {}
         self._values: dict[str, bytes] = {}
         self._positions: dict[int, Position] = {}
@@ -45,7 +46,7 @@ class MemoryStore:
 
     def reviews_of(self, user: int) -> Keys:
         reviews = self.tables["reviews"].all
-        return reviews["key"][reviews["user"] == np.uint64(user)]
+        return reviews["key"][np.flatnonzero(self._authors[: len(reviews)] == np.uint64(user))]
 
     def trail(self, keys: Keys) -> list[tuple[int, bytes]]:
         noted = self._trail.keys() & keys.tolist()
@@ -72,6 +73,7 @@ class MemoryStore:
         if changes.counts is not None:
             self._add_counts(*changes.counts)
         self._write_content(changes)
+        self._write_links(changes)
         for name_, value in changes.values.items():
             if value is None:
                 self._values.pop(name_, None)
@@ -97,6 +99,14 @@ class MemoryStore:
         positions = self._nodes.add(keys)
         self._counts = with_room(self._counts, self._nodes.size + 1)
         self._counts[positions] = self._counts.take(positions, axis=0) + deltas
+
+    def _write_links(self, changes: Changes) -> None:
+        reviews = self.tables["reviews"]
+        self._authors = with_room(self._authors, len(reviews.all) + 1)
+        if changes.unlinked is not None:
+            self._authors[reviews.find(changes.unlinked[:, 1])] = 0
+        if changes.linked is not None:
+            self._authors[reviews.find(changes.linked[:, 1])] = changes.linked[:, 0]
 
     def _write_content(self, changes: Changes) -> None:
         reviews = self.tables["reviews"]

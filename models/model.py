@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import msgspec
 
 from models.errors import UserError
+from models.events import LATEST_TIME
 from models.scorer import Scorer
 from models.store import Changes, Conflict, Store
 from models.text_model import TextModel
@@ -27,6 +28,7 @@ class SweepScorers(msgspec.Struct):
 class Model(msgspec.Struct):
     version: int = 0  # 0 is the day-one model, which has learned nothing
     time: float = 0.0  # the event time that it was fitted at
+    since: float = LATEST_TIME  # when the log began; on day one, no past is known
     reviews: int = 0
     reports: int = 0
     text: TextModel | None = None

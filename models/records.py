@@ -78,6 +78,7 @@ REVIEW = np.dtype(
         ("state", "u1"),
         ("deleted", "?"),
         ("time", "<f8"),
+        ("undated", "?"),  # that time is made up
         ("edited", "<f8"),  # the time of the latest version, and
         ("stamp", "<u4"),  # a hash of its content
         ("user", "<u8"),

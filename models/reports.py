@@ -9,6 +9,8 @@ from models.records import FAKE, GENUINE, Array, Keys, Rows, State, labels_of
 
 _QUANTILES = np.linspace(0, 1, 65)
 _CLOCK_EVENTS = 100
+_MISSED_REPORTS = 20  # so many absent at either end of a log are no accident
+_SHORTEST_WATCH = 0.05  # as a share of the reviews; less than that is a campaign
 
 
 def recent_time(times: Array) -> float:
@@ -18,6 +20,16 @@ def recent_time(times: Array) -> float:
     15.0
     """
     return float(np.quantile(times[-_CLOCK_EVENTS:], 0.8, method="lower")) if len(times) else 0.0
+
+
+def first_time(times: Array) -> float:
+    """When a log with these times began. A few wild dates do not move it.
+
+    >>> first_time(np.array([13, 0, 10, 11, 12, 14, 15, 16, 17]))
+    10.0
+    """
+    skipped = min(len(times), _CLOCK_EVENTS) // 5
+    return float(np.partition(times, skipped)[skipped])
 
 
 def uniform(keys: Keys, salt: int) -> Array:
@@ -55,6 +67,24 @@ class Reports:
             np.quantile(ages[:: len(ages) // 20_000 + 1], _QUANTILES) if len(ages) else None
         )
         self.maturity = self._maturity()
+        self.maturity *= self._watched()
+
+    def _watched(self) -> Array:
+        """False for reviews from before reports began, or after they ceased.
+
+        Otherwise the models learn that being written in the watched period makes a fake.
+        """
+        times, watched = self.reviews["time"], np.ones(len(self._age), bool)
+        if self.count < _MISSED_REPORTS:
+            return watched
+        first, last = times[self.reported].min(), times[self.reported].max()
+        tries = self.maturity * self.posted
+        within = tries[(times >= first) & (times <= last)].sum()
+        if within >= _SHORTEST_WATCH * tries.sum():
+            for beyond in (times < first, times > last):
+                if tries[beyond].sum() * self.count > _MISSED_REPORTS * within:
+                    watched &= ~beyond
+        return watched
 
     def _maturity(self) -> Array:
         """For each review, the share of its eventual reports that would have come by now."""

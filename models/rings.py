@@ -41,7 +41,7 @@ def find_campaigns(graph: Hindsight, reviews: Rows, scores: Array, threshold: fl
 def _ties(graph: Hindsight, reviews: Rows, rows: Array, scores: Array) -> tuple[Array, Array]:
     """Pairs of a candidate and a node that ties it to others."""
     candidates, nodes, numbered = [np.zeros(0, int)], [np.zeros(0, int)], 0
-    times = reviews["time"][rows]
+    times = np.where(reviews["undated"], 0, reviews["time"])[rows]
     for kind, (share, pause) in _TIES.items():
         if groups := graph.groups.get(kind):
             node: Array = groups.member[rows]

@@ -32,7 +32,9 @@ def score_batch(store: Store, batch: Batch, model: Model, marks: Marks, floor: i
     entries, signs, scored, events = _ledger(steps)
     tally = Tally(entries, signs)
     reviews = entries.take(scored)
-    evidence = arrival_evidence(tally.before_each(store.counts(tally.keys), scored), reviews)
+    evidence = arrival_evidence(
+        tally.before_each(store.counts(tally.keys), scored), reviews, model.since
+    )
     for kind in ("user", "ip"):
         if (trusted := marks.trusted(reviews[kind], reviews["time"])).any():
             evidence = without_trusted(evidence, kind, trusted)

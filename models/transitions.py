@@ -54,6 +54,7 @@ def _apply_reviews(
         np.copyto(rows["wording"], wording, where=rewritten)
         np.copyto(rows["edited"], time, where=newer)
         np.copyto(rows["time"], time, where=first)
+        np.copyto(rows["undated"], batch.undated[events], where=first)
         rows["state"][first] = State.POSTED
     return newer, rewritten
 

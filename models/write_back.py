@@ -32,9 +32,6 @@ from models.verdicts import (
     stage_number,
 )
 
-# An alert on the subject of fewer reviews would only repeat the alerts on those reviews.
-_FEWEST_REVIEWS = {Kind.USER: 2, Kind.IP: 3, Kind.CAMPAIGN: 1}
-
 
 def write_back(
     store: Store, sweep: Sweep, subjects: Rows, model_version: int, rows_at_once: int
@@ -128,14 +125,16 @@ def _wanted_subjects(sweep: Sweep, stored: Rows) -> Rows:
 def _summaries(sweep: Sweep, kind: Kind, groups: Groups, alerted: Array, trusted: Array) -> Rows:
     """A subject's score is the share of its reviews that are expected to be fake."""
     scores = groups.totals(sweep.scores) / groups.sizes
-    deserving = (scores >= sweep.policy.threshold) & (groups.sizes >= _FEWEST_REVIEWS[kind])
+    deserving = scores >= sweep.policy.threshold
+    flagged = groups.totals(sweep.flagged)
+    deserving &= flagged >= 2  # or it would only repeat the alert on one review
     deserving &= (groups.keys != 0) & ~np.isin(groups.keys, trusted)
     chosen = np.flatnonzero(deserving | np.isin(groups.keys, alerted))
     rows = blank_rows(SUBJECT, groups.keys[chosen])
     rows["kind"], rows["size"] = kind, groups.sizes[chosen]
     rows["example"] = sweep.reviews["key"][groups.first_rows()[chosen]]
     rows["reported"] = groups.totals(sweep.labels == FAKE)[chosen]
-    rows["flagged"] = groups.totals(sweep.flagged)[chosen] - rows["reported"]
+    rows["flagged"] = flagged[chosen] - rows["reported"]
     rows["verdict"]["score"], rows["verdict"]["flagged"] = scores[chosen], deserving[chosen]
     return rows
 

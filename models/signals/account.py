@@ -45,7 +45,7 @@ def user_ratings(user_tops: Array, user_lows: Array, user_reviews: Array) -> Fea
     13,
     "The account's other reviews lie about {0:day} from this one",
     *("user_age", "user_reviews"),
-    prior=(-0.1, 0.5),
+    prior=(-0.2, 0.5),
     telling=lambda age, reviews: (age < 14) & (reviews > 0),
 )
 def account_age(user_age: Array, user_reviews: Array) -> Features:

@@ -83,7 +83,7 @@ def season_accounts(
 
 @signal(
     36,
-    "The product got {0:other review} within three days, where {1:.1f} would be usual",
+    "The product got {0:other review} in the same three-day window, where {1:.1f} would be usual",
     *("burst_reviews", "burst_expected"),
     prior=(0.8,),
     telling=lambda reviews, usual: reviews > 2 * usual + 1,
@@ -94,7 +94,7 @@ def burst(burst_reviews: Array, burst_expected: Array) -> Features:
 
 @signal(
     37,
-    "{0} of the product's {1:other review} within three days rate it the same way",
+    "{0} of the product's {1:other review} in the same three-day window rate it the same way",
     *("burst_alike", "burst_reviews"),
     prior=(1,),
     telling=most,
@@ -105,7 +105,7 @@ def burst_ratings(burst_alike: Array, burst_reviews: Array) -> Features:
 
 @signal(
     41,
-    "{0:other review} within three days pull the same way from the usual {1:.1f} stars",
+    "{0:other review} in the same three-day window pull the same way from the usual {1:.1f} stars",
     *("burst_alike", "product_rating"),
     prior=(0.2,),
     telling=lambda alike, usual: alike >= 2,
@@ -120,7 +120,7 @@ def burst_pull(
 
 @signal(
     38,
-    "{0} of the product's {1:other review} within three days came from new accounts",
+    "{0} of the product's {1:other review} in the same three-day window came from new accounts",
     *("burst_newcomers", "burst_reviews"),
     prior=(0.2,),
     telling=most,
@@ -131,7 +131,7 @@ def burst_accounts(burst_newcomers: Array, burst_reviews: Array, newcomer_share:
 
 @signal(
     39,
-    "{0} of the product's {1:other review} within three days {0:was} reported",
+    "{0} of the product's {1:other review} in the same three-day window {0:was} reported",
     *("burst_reported", "burst_reviews"),
     prior=(0.3,),
     telling=some,
@@ -142,7 +142,7 @@ def burst_reports(burst_reported: Array, burst_reviews: Array, report_share: flo
 
 @signal(
     40,
-    "The sweep suspects {0} of the product's {1:other review} within three days",
+    "The sweep suspects {0} of the product's {1:other review} in the same three-day window",
     *("burst_suspect", "burst_reviews"),
     prior=(0,),
     telling=some,

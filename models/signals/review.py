@@ -25,7 +25,7 @@ def text_wording(wording: Array) -> Features:
 
 
 @signal(
-    4, "The text is a near-copy of {0:other review}", "copy_reviews", prior=(0, 1), telling=some
+    4, "The text is a near-copy of {0:other review}", "copy_reviews", prior=(0, 1.4), telling=some
 )
 def copied_text(copy_reviews: Array) -> Features:
     # One copy is often a review that was posted twice; a template leaves many.

@@ -45,12 +45,13 @@ class Timeline:
 
     def _dump_events(self) -> list[pl.DataFrame]:
         rows = settle_repeats(pl.concat(self.reviews), self.notes)
+        rows = rows.with_columns(undated=pl.when(pl.col("time").is_null()).then(True))
         if untimed := rows["time"].null_count():
             self._made_up(f"{counted(untimed, 'review')} without times were spread over 2020")
             rows = rows.with_columns(pl.col("time").fill_null(self._made_up_times(rows)))
         # Ids and row order often give the label away, so neither may decide a tie.
         rows = rows.sort("time", pl.col("review_id").hash(self.options.seed), maintain_order=True)
-        reviews = _as_events(rows.select("review_id", *CONTENT), type="review")
+        reviews = _as_events(rows.select("review_id", "undated", *CONTENT), type="review")
         return [reviews, self._label_column_events(rows)] if rows["fake"].count() else [reviews]
 
     def _made_up_times(self, rows: pl.DataFrame) -> pl.Series:
@@ -58,7 +59,7 @@ class Timeline:
 
     def _made_up(self, how: str) -> None:
         self.timed = False
-        self.notes.append(f"Times are made up: {how}. Bursts and ages mean nothing")
+        self.notes.append(f"Times are made up: {how}. Bursts and ages are not used")
 
     def _label_column_events(self, rows: pl.DataFrame) -> pl.DataFrame:
         fakes = rows.filter("fake").unique("review_id", keep="first", maintain_order=True)
@@ -98,7 +99,8 @@ class Timeline:
         if (parts or self.past.latest) and not (log["type"] == "review").any():
             return log.with_columns(time=self._latest(parts) + (place + 1) * _LIVE_STEP)
         self._made_up("a log without times has one event a minute from 2020, in its own order")
-        return log.with_columns(time=self._made_up_start(log) + place * _MADE_UP_STEP)
+        times = self._made_up_start(log) + place * _MADE_UP_STEP
+        return log.with_columns(time=times, undated=pl.when(type="review").then(True))
 
     def _made_up_start(self, log: pl.DataFrame) -> float:
         """A resumed log goes on after the saved events, or in step with those that it repeats."""

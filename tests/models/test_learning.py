@@ -6,8 +6,10 @@ import polars as pl
 import pytest
 
 from models.calibration import ReportCurve
+from models.evidence import SEEN
 from models.messages import Target
 from models.model import VERSIONS_KEPT, Catalogue, Registry
+from models.outgoing import reasons_of
 from models.reports import Reports, Sample
 from models.scorer import sigmoid
 from models.sweep import AlertPolicy
@@ -34,6 +36,10 @@ def hidden_ap(replay, truth, field="score"):
     hidden = truth[len(truth) // 2 :].filter(~pl.col("reported"))
     scores = rows(replay.store, hidden["review_id"])["verdict"][field]
     return Ranking(hidden["fake"].to_numpy(), scores).average_precision()
+
+
+def reason_codes(replay):
+    return {reason.code for reasons in reasons_of(replay.reviews) for reason in reasons}
 
 
 @pytest.fixture(scope="module")
@@ -221,6 +227,45 @@ def test_honest_traffic_with_random_reports_is_left_alone(reports):
     assert unreported["flagged"].mean() < 0.01
     assert (unreported["arrival_score"] >= 0.5).mean() < 0.01
     assert not unreported["calibrated"].any()
+
+
+@pytest.mark.parametrize("part", [slice(0, 1_300), slice(-1_600, -100)])
+def test_reports_from_part_of_the_log_do_not_make_that_period_suspect(part):
+    events = traffic(8_000, 3, fake_share=0).events
+    chosen = events[part].sample(60, seed=1).select("review_id", (pl.col("time") - START) / DAY + 1)
+    replay = replayed(merged(events, [label(*each) for each in chosen.iter_rows()]))
+    assert replay.reviews[replay.reviews["filter"] == 0]["verdict"]["flagged"].mean() < 0.01
+    assert len(open_alerts(replay.store, "user")) < 10
+
+
+def test_the_days_before_a_short_export_do_not_count_as_quiet():
+    events = [
+        review(f"r{n}", n / 1_000, product_id=f"p{n % 15}", rating=3 + n % 3) for n in range(3_000)
+    ]
+    replay = replayed(frame(events))
+    assert "burst" not in reason_codes(replay)
+    assert np.isnan(replay.reviews["seen"][:, SEEN.index("burst_expected")]).all()
+
+
+def test_made_up_times_are_no_evidence():
+    by_time = {
+        "burst",
+        "burst_reports",
+        "season_reports",
+        "account_age",
+        "abandoned_account",
+        "lockstep",
+    }
+    events = traffic().events
+    assert by_time & reason_codes(replayed(events))
+    assert not by_time & reason_codes(replayed(events.with_columns(undated=True)))
+
+
+def test_a_template_is_a_campaign_even_without_labels():
+    text = "The best noodles in the whole town, and the owner gave us free tea with every bowl"
+    copies = [review(f"x{n}", 60 + n, user_id=f"sock{n}", rating=5, text=text) for n in range(40)]
+    replay = replayed(merged(traffic(8_000, 3, fake_share=0).events, copies))
+    assert rows(replay.store, [f"x{n}" for n in range(40)])["campaign"].all()
 
 
 def test_without_any_label_behaviour_gives_a_useful_ranking():
