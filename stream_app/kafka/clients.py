@@ -15,6 +15,9 @@ from stream_app.settings import Settings
 CONNECT_SECONDS = 5
 DELIVERY_SECONDS = 30
 MAX_MESSAGE_BYTES = 8 * 2**20  # what the roomiest topic takes, and so what any client must
+_LOGIN_SETTINGS = (
+    "SHILLWATCH_KAFKA_USERNAME, SHILLWATCH_KAFKA_PASSWORD and SHILLWATCH_KAFKA_SASL_MECHANISM"
+)
 
 Client = TypeVar("Client")
 
@@ -30,15 +33,16 @@ def kafka_errors(settings: Settings) -> Iterator[None]:
         yield
     except errors.SaslAuthenticationFailedError:
         raise UserError(
-            f"Kafka at {settings.kafka} refused the login. Check SHILLWATCH_KAFKA_USERNAME, "
-            "SHILLWATCH_KAFKA_PASSWORD and SHILLWATCH_KAFKA_SASL_MECHANISM"
+            f"Kafka at {settings.kafka} refused the login. Check {_LOGIN_SETTINGS}"
         ) from None
     except errors.KafkaError as error:
         cause = " ".join(str(error).split())[:300]
         if error.retriable or isinstance(error, errors.KafkaTimeoutError | errors.Cancelled):
+            # kafka-python loses the refusal of a login if the hang-up arrives in the same read.
+            suspects = _LOGIN_SETTINGS if settings.kafka_password else "the TLS and SASL settings"
             raise KafkaUnavailable(
                 f"Kafka at {settings.kafka} does not answer ({cause}). "
-                "Check that it is up, and the TLS and SASL settings"
+                f"Check that it is up, and {suspects}"
             ) from None
         raise UserError(f"Kafka at {settings.kafka} refused a request: {cause}") from None
 

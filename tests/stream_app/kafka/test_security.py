@@ -8,10 +8,11 @@ import redis
 from aiokafka import AIOKafkaProducer
 from faust.transport.drivers.aiokafka import credentials_to_aiokafka_auth
 from kafka.admin import ScramMechanism, UserScramCredentialUpsertion
+from kafka.errors import KafkaTimeoutError
 
 from models.errors import UserError
 from scripts.services import KafkaServer, RedisServer, free_ports
-from stream_app.kafka.clients import open_admin
+from stream_app.kafka.clients import KafkaUnavailable, kafka_errors, open_admin
 from stream_app.kafka.publisher import Message
 from stream_app.kafka.security import faust_credentials
 from stream_app.kafka.topics import create_topics
@@ -106,7 +107,7 @@ def test_both_client_libraries_get_in(secured, protocol, changes, caplog):
 @pytest.mark.parametrize(
     "protocol, changes, cause",
     [
-        ("SASL_SSL", {"kafka_password": f"not-{PASSWORD}"}, "refused the login"),
+        ("SASL_SSL", {"kafka_password": f"not-{PASSWORD}"}, "SHILLWATCH_KAFKA_PASSWORD"),
         ("SASL_SSL", {"kafka_ca_file": None}, "certificate verify failed"),
         ("SSL", {"kafka_key_password": None}, "Cannot load Kafka's certificates"),
     ],
@@ -115,6 +116,12 @@ def test_a_refusal_names_its_cause_and_no_password(secured, protocol, changes, c
     with pytest.raises(UserError, match=cause) as refusal:
         create_topics(secured(protocol, changes))
     assert PASSWORD not in str(refusal.value)
+
+
+def test_silence_points_to_the_login_if_there_is_one():
+    settings = Settings(_env_file=None, **LOGIN)
+    with pytest.raises(KafkaUnavailable, match="SHILLWATCH_KAFKA_PASSWORD"), kafka_errors(settings):
+        raise KafkaTimeoutError
 
 
 def test_a_certificate_for_another_name_is_refused(secured, broker):
