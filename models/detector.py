@@ -28,7 +28,8 @@ class Detector:
     ) -> None:
         """Apply events (models.frames.EVENT_SCHEMA) in order. Applying them again does nothing.
 
-        `positions` are stored with the last of the events.
+        `positions` are stored with the last of the events. A further column `arrived` may say when
+        each entered the log, so that a review dated ahead cannot outlive a later erasure.
         """
         start = 0
         for row in np.flatnonzero(events["review_id"].is_null().to_numpy()).tolist():
@@ -53,7 +54,10 @@ class Detector:
     def _changes(self, batch: Batch, positions: dict[int, Position]) -> Changes:
         catalogue, stored_marks, floor = self._store.values([CATALOGUE, MARKS, REVISION_FLOOR])
         marks = Marks(self._store, stored_marks)
-        if (erased := marks.erased(batch.content["user"], batch.time)).any():
+        known = batch.time
+        if "arrived" in batch.events:
+            known = np.minimum(known, batch.events["arrived"].to_numpy())
+        if (erased := marks.erased(batch.content["user"], known)).any():
             batch = Batch(batch.events.filter(~erased))
         changes = Changes()
         if len(batch):

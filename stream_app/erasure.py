@@ -25,9 +25,8 @@ def erase_now(settings: Settings, user_id: str) -> int:
     if not (user := entity_key("user", user_id)):
         raise UserError(f"{user_id!r} is no user's id")
     with closing(open_store(settings)) as store, Outbox(store, settings) as outbox:
-        reviews = store.rows("reviews", store.reviews_of(user))
-        moment = reviews["time"].max(initial=time.time()).item()  # one may be dated ahead
-        erasure = {"type": "erase", "user_id": user_id, "time": moment}
+        reviews = store.reviews_of(user)
+        erasure = {"type": "erase", "user_id": user_id, "time": time.time()}
         event = decode_event(msgspec.json.encode(erasure))
         create_topics(settings)
         with Publisher(settings) as publisher:

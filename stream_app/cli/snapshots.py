@@ -48,13 +48,14 @@ def restore(
     """Make a backup or a saved replay the live state. Workers then catch up from Kafka."""
     from replay.snapshot import load_swept
     from stream_app.redis.connection import Connection
-    from stream_app.redis.restore import holds_state, replace_state
+    from stream_app.redis.restore import check_room, holds_state, replace_state
     from stream_app.settings import load_settings
 
     settings = load_settings(redis=redis, namespace=namespace)
     connection = Connection(settings)
     connection.refuse_eviction()
     source = load_swept(snapshot)
+    check_room(connection, source)
     if not force and holds_state(connection):
         held = (
             f"The namespace {settings.namespace} in Redis at {settings.redis_address} has a state"

@@ -7,7 +7,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
 
 import numpy as np
+import polars as pl
 
+from models.errors import UserError
 from models.memory_store import MemoryStore
 from models.records import Keys
 from models.store import Changes
@@ -22,6 +24,7 @@ JUST_RESTORED = "just_restored"  # no worker has compared the positions with Kaf
 STARTS_ANYWHERE = "starts_anywhere"  # a partition with no position starts wherever the log does
 SWEPT_ROWS = "swept_rows"  # the rows of a state that needs no sweep until one of them changes
 
+_BYTES_A_ROW = 600  # with its ids and counts
 _ROWS_AT_ONCE = 500
 _NODES_AT_ONCE = 2_000
 _KEYS_AT_ONCE = 500
@@ -35,6 +38,21 @@ def holds_state(connection: Connection) -> bool:
         return not RedisStore(connection).is_empty()
     except Restoring:
         return False
+
+
+def check_room(connection: Connection, source: MemoryStore) -> None:
+    """Refuse a state that cannot fit, while the old one is still there."""
+    limit, needed = connection.memory().get("maxmemory", 0), 0
+    if limit:
+        for piece in pieces(source):
+            needed += _BYTES_A_ROW * len(piece.rows)
+            if piece.content is not None:
+                needed += int(piece.content["text"].str.len_bytes().cast(pl.Int64).sum())
+    if needed > limit:
+        raise UserError(
+            f"The snapshot needs about {needed / 2**20:,.0f} MB, and the maxmemory of Redis at "
+            f"{connection.settings.redis_address} is {limit / 2**20:,.0f} MB. Nothing was changed"
+        )
 
 
 def replace_state(connection: Connection, source: MemoryStore) -> None:

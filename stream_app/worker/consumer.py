@@ -26,6 +26,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
     def _create_worker_consumer(self, transport: Any) -> Any:
         consumer = super()._create_worker_consumer(transport)
         consumer._fetch_max_wait_ms = _FETCH_WAIT_MILLISECONDS
+        consumer._isolation_level = "read_committed"  # an aborted event never happened
         return consumer
 
     async def run(self, job: Callable[..., Coroutine[Any, Any, Any]], *arguments: Any) -> Any:
@@ -52,6 +53,10 @@ async def _seek(consumer: AIOKafkaConsumer, offsets: dict[TopicPartition, int]) 
         consumer.seek(partition, offset)
 
 
+async def _positions(consumer: AIOKafkaConsumer, wanted: list[TopicPartition]) -> Offsets:
+    return {at.partition: await consumer.position(at) for at in wanted}
+
+
 class BatchConsumer(driver.Consumer):
     """`partitions` is None during a rebalance, and `generation` counts their changes."""
 
@@ -67,6 +72,10 @@ class BatchConsumer(driver.Consumer):
     async def fetch(self, partitions: list[int], seconds: float) -> Fetched:
         """All that has arrived for these partitions, as soon as anything has."""
         return await self._thread.run(_fetch, list(map(self._named, partitions)), seconds)
+
+    async def positions(self, partitions: list[int]) -> Offsets:
+        """Where the next fetch starts, which is past any transaction markers."""
+        return await self._thread.run(_positions, list(map(self._named, partitions)))
 
     async def start_at(self, offsets: Offsets) -> None:
         await self._thread.run(_seek, self._by_name(offsets))

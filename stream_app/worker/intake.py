@@ -92,6 +92,9 @@ class Intake:
     async def _check_in(self) -> None:
         self._check_at = time.monotonic() + _CHECK_SECONDS
         await asyncio.to_thread(self._scoring.check)
+        reached = await self._consumer.positions(self._backlog.exhausted())
+        if self._generation == self._consumer.generation:
+            await asyncio.to_thread(self._scoring.pass_over, reached)
         if not self._reporting or self._reporting.done():
             self._reporting = asyncio.ensure_future(self._report(self._scoring.offsets))
 

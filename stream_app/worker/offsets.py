@@ -40,7 +40,11 @@ def resume_positions(
 
     behind = sum(max(reported.get(p, 0) - at.offset, 0) for p, at in positions.items())
     if behind or (has_verdicts and not revision_floor(store) and store.is_empty()):
-        logs.warning("Redis lacks events that were applied before. Catching up", events=behind)
+        logs.warning(
+            "Redis lacks events that were applied before. Catching up. A history that came by "
+            "`restore` is not in Kafka: restore it again",
+            events=behind,
+        )
         store.reopen(rewound=True)
     store.commit(Changes(values={LOG_ID: log.id, JUST_RESTORED: None}, positions=positions))
     return positions

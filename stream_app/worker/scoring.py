@@ -3,6 +3,7 @@
 import time
 from operator import itemgetter
 
+import polars as pl
 from aiokafka import ConsumerRecord
 
 from models.detector import Detector
@@ -73,16 +74,23 @@ class Scoring:
         if dead:  # before the commit, which moves the offsets past them
             self._set_aside(dead)
         offsets = {record.partition: record.offset + 1 for record in records}
-        reviews = ((partition, at) for at, partition, event in timed if type(event) is Review)
-        events = event_frame([event for _, _, event in timed], None)
+        reviews = ((partition, at) for at, partition, event, _ in timed if type(event) is Review)
+        events = event_frame([event for _, _, event, _ in timed], None)
+        events.insert_column(0, pl.Series("arrived", [each[-1] for each in timed], pl.Float64))
         self._detector.process(events, self._progress.after(offsets, reviews))
         self.offsets = self.offsets | offsets
         self._metrics.count_batch(events, time.time() - min(map(_arrival, records[:16])))
 
+    def pass_over(self, reached: Offsets) -> None:
+        """Offsets that hold no event would count as lag, and as lost once they expire."""
+        if ahead := {p: offset for p, offset in reached.items() if offset > self.offsets[p]}:
+            self.store.commit(Changes(positions=self._progress.after(ahead, [])))
+            self.offsets = self.offsets | ahead
+
     def _decode(
         self, records: list[ConsumerRecord]
-    ) -> tuple[list[tuple[float, int, Event]], list[Message]]:
-        """The events in order of time, each after its time and partition; and the dead letters."""
+    ) -> tuple[list[tuple[float, int, Event, float]], list[Message]]:
+        """The events in order of time, as (time, partition, event, arrival); and dead letters."""
         timed, dead = [], []
         for record in records:
             try:
@@ -94,9 +102,10 @@ class Scoring:
                     dead_letter(self._settings, record.value, **letter, time=_arrival(record))
                 )
             else:
+                arrival = _arrival(record)
                 if event.time is None:
-                    event.time = _arrival(record)
-                timed.append((float(event.time), record.partition, event))
+                    event.time = arrival
+                timed.append((float(event.time), record.partition, event, arrival))
         return sorted(timed, key=itemgetter(0)), dead
 
     def _set_aside(self, dead: list[Message]) -> None:

@@ -250,6 +250,13 @@ def test_erasure_removes_a_person_and_redelivery_does_not_bring_them_back():
     assert open_alerts(store) == {}
 
 
+def test_a_review_dated_ahead_that_came_before_an_erasure_stays_out_in_any_order():
+    store = applied([event("erase", 2, user_id="u")])
+    both = frame([review("earlier", 9, user_id="u"), review("later", 9, user_id="u")])
+    Detector(store).process(both.with_columns(arrived=START + DAY * np.array([1.0, 3.0])))
+    assert rows(store, ["earlier", "later"])["state"].tolist() == [State.AWAITED, State.POSTED]
+
+
 def test_an_erased_user_may_start_again():
     erase = event("erase", 2, user_id="u")
     store = applied([review("a", user_id="u"), erase, review("b", 3, user_id="u")], [erase])

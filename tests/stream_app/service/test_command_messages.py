@@ -12,6 +12,8 @@ def test_a_restore_that_fills_redis_says_so_and_can_be_run_again(
     replay.feed(events[:100])
     save_snapshot(replay.store, tmp_path / "state")
     client.config_set("maxmemory", 1)
+    assert "Nothing was changed" in shillwatch(own_settings, "restore", "state", status=1)
+    client.config_set("maxmemory", 300_000)  # enough for the snapshot, but not beside Redis itself
     refusal = shillwatch(own_settings, "restore", "state", status=1)
     assert "is full" in refusal
     assert "run it again" in refusal

@@ -57,3 +57,18 @@ def test_a_dead_letter_too_large_for_its_topic_is_cut_and_the_worker_goes_on(
         (len(original), original[:10_000]) for original in originals
     )
     assert worker.stop() == 0
+
+
+def test_an_aborted_transaction_is_not_scored_and_leaves_no_lag(settings, start_worker):
+    create_topics(settings)
+    producer = KafkaProducer(
+        bootstrap_servers=settings.kafka_servers, transactional_id=settings.namespace
+    )
+    producer.init_transactions()
+    for id_, end in [("kept", producer.commit_transaction), ("gone", producer.abort_transaction)]:
+        producer.begin_transaction()
+        producer.send(settings.events_topic, review(id_)).get(30)
+        end()
+    producer.close()
+    start_worker(settings)
+    assert scored(settings) == {"kept"}
