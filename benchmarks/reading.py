@@ -1,6 +1,6 @@
 """Time the readers on simulated reviews, against polars alone and against a whole replay.
 
-python benchmarks/reading.py [--reviews 1000000] [--no-replay]
+python -m benchmarks.reading [--reviews 1000000] [--no-replay]
 """
 
 import argparse

@@ -1,6 +1,7 @@
 """Events as columns: what readers hand over and what the detector takes."""
 
 from collections.abc import Iterator, Sequence
+from itertools import repeat
 from typing import Any
 
 import polars as pl
@@ -46,7 +47,9 @@ def event_frame(events: Sequence[Event], arrived: Sequence[float] | float | None
     tags = {cls: cls.__struct_config__.tag for cls in classes}
     columns: dict[str, list[Any]] = {"type": [tags[type(event)] for event in events]}
     for name in present:
-        columns[name] = [getattr(event, name, None) for event in events]
+        values = list(map(getattr, events, repeat(name), repeat(None)))
+        if values.count(None) < len(values) or name == "time":
+            columns[name] = values
     if None in columns.get("time", ()) and arrived is not None:
         fallbacks = arrived if isinstance(arrived, Sequence) else [arrived] * len(events)
         pairs = zip(columns["time"], fallbacks, strict=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 from models.counting import filled
 from models.messages import Alert, AlertKind, AlertStatus, Reason, Verdict
-from models.records import FAKE, STAGES, Array, Rows, Status, labels_of
+from models.records import FAKE, REASONS_KEPT, STAGES, Array, Rows, Status, labels_of
 from models.signals import SIGNALS
 from models.store import Changes, Notices
 
@@ -28,7 +28,7 @@ _DECISIONS = {
 def _wording(code: int, first: float, second: float) -> tuple[str, str]:
     signal = SIGNALS.get(code)
     if signal is None:
-        return "retired", "Evidence that this version no longer uses"
+        return "retired", "Evidence that this version no longer uses" if code else ""
     return signal.name, filled(signal.sentence, first, second)
 
 
@@ -48,7 +48,12 @@ def model_reasons(stored: Array) -> list[list[Reason]]:
 
 
 def reason_texts(stored: Array) -> list[str]:
-    return ["; ".join([reason.text for reason in reasons]) for reasons in model_reasons(stored)]
+    """The reasons in a `reasons` column, as one line a review."""
+    values = stored["values"].round(1).reshape(-1, 2).T.tolist()
+    texts = [text for _, text in map(_wording, stored["code"].ravel().tolist(), *values)]
+    return [
+        "; ".join(filter(None, some)) for some in zip(*[iter(texts)] * REASONS_KEPT, strict=True)
+    ]
 
 
 def reasons_of(reviews: Rows) -> list[list[Reason]]:

@@ -1,6 +1,7 @@
 """The files that a replay writes."""
 
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import msgspec
@@ -21,16 +22,17 @@ def write_results(
     folder: Path, findings: Findings, outbox: Iterable[Changes], rejected: list[Rejection]
 ) -> list[str]:
     """Write RESULT_FILES, and return a summary."""
-    escaped_ids = _write_scores(findings.reviews, folder / "scores.csv")
-    with (folder / "alerts.jsonl").open("wb") as file:
-        for changes in outbox:
-            file.write(_JSON.encode_lines(announced_alerts(changes)))
-    (folder / "rejected.jsonl").write_bytes(_JSON.encode_lines(rejected))
-    metrics = measure(findings)
-    (folder / "metrics.json").write_bytes(msgspec.json.format(_JSON.encode(metrics)) + b"\n")
-    (folder / "report.html").write_text(render_report(findings, metrics), encoding="utf-8")
+    with ThreadPoolExecutor(1) as beside:  # Polars writes without holding the interpreter
+        scores = beside.submit(_write_scores, findings.reviews, folder / "scores.csv")
+        with (folder / "alerts.jsonl").open("wb") as file:
+            for changes in outbox:
+                file.write(_JSON.encode_lines(announced_alerts(changes)))
+        (folder / "rejected.jsonl").write_bytes(_JSON.encode_lines(rejected))
+        metrics = measure(findings)
+        (folder / "metrics.json").write_bytes(msgspec.json.format(_JSON.encode(metrics)) + b"\n")
+        (folder / "report.html").write_text(render_report(findings, metrics), encoding="utf-8")
     summary = summary_lines(findings, metrics)
-    if escaped_ids:
+    if escaped_ids := scores.result():
         summary.append(
             f"Review ids that a spreadsheet would run as a formula ({escaped_ids:,}) "
             "have a leading ' in scores.csv."

@@ -19,6 +19,7 @@ from models.sweep import AlertPolicy, Sweep
 
 _BATCH = 16_384
 _FIRST_POINT = 64
+_SETTLED = 70_000  # from this many reviews on, learning half as often does as well
 _POINTS_A_SWEEP = 6  # and in that many, the reviews double
 _GROWTH = 2 ** (1 / _POINTS_A_SWEEP)
 
@@ -26,7 +27,9 @@ _GROWTH = 2 ** (1 / _POINTS_A_SWEEP)
 def _points() -> Iterator[tuple[int, bool]]:
     """After how many reviews to learn, and whether to sweep there."""
     for step in range(200):
-        yield round(_FIRST_POINT * _GROWTH**step), step % _POINTS_A_SWEEP == _POINTS_A_SWEEP - 1
+        count = round(_FIRST_POINT * _GROWTH**step)
+        if count < _SETTLED or step % 2:
+            yield count, step % _POINTS_A_SWEEP == _POINTS_A_SWEEP - 1
 
 
 class Replay:
