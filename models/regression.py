@@ -27,6 +27,7 @@ _import_when_used("river.proba")
 from river import linear_model, optim  # noqa: E402
 
 _LONGEST_STEP = 1.5  # in log-odds, for an average review
+_MOST_HALVINGS = 10
 _NEAR = 0.3
 _SETTLED = 0.03
 
@@ -65,26 +66,54 @@ class NewtonStep(optim.base.Optimizer):
     It settles in a few steps on correlated features, where AdaGrad needs hundreds.
     """
 
-    def __init__(self, features: Array, loss: ReportLoss, weight: Array, ridge: Array, pull: Array):
+    def __init__(
+        self,
+        features: Array,
+        reported: Array,
+        weight: Array,
+        loss: ReportLoss,
+        ridge: Array,
+        pull: Array,  # where the prior lies, seen from the start
+    ) -> None:
         super().__init__(lr=1.0)
-        self.features, self.loss, self.weight = features, loss, weight
-        self.ridge, self.pull = ridge, pull  # `pull` is where the prior lies, seen from the start
+        self.features, self.reported, self.weight, self.loss = features, reported, weight, loss
+        self.ridge, self.pull = ridge, pull
+        self.logits = np.zeros(len(weight))  # what the steps so far have added
         self.hessian = np.diag(ridge)
         self.last_step = np.inf
+        self._cost = self._cost_at(np.zeros(len(pull)), self.logits)
 
     def _step_with_dict(self, w: Any, g: Any) -> Any:
         moved = np.array([w[name] for name in g])
         if self.last_step > _NEAR:  # after a short step, the last curvature still serves
-            curvature = self.weight * self.loss.curvature(self.features @ moved)
+            curvature = self.weight * self.loss.curvature(self.logits)
             scaled = np.multiply(self.features, np.sqrt(curvature)[:, None], dtype=np.float32)
             self.hessian = scaled.T @ scaled + np.diag(self.ridge)
         mean_gradient = np.array(list(g.values()))
         gradient = mean_gradient * len(self.weight) + self.ridge * (moved - self.pull)
         step = np.linalg.solve(self.hessian, gradient)
-        self.last_step = float(np.sqrt(np.mean(np.square(self.features[::8] @ step))))
-        for name, change in zip(g, step / max(1, self.last_step / _LONGEST_STEP), strict=True):
-            w[name] -= change
+        change = self.features @ step
+        self.last_step = float(np.sqrt(np.mean(change * change)))
+        share = self._downhill_share(moved, step, change)
+        self.logits = self.logits - share * change
+        for name, amount in zip(g, share * step, strict=True):
+            w[name] -= amount
         return w
+
+    def _downhill_share(self, moved: Array, step: Array, change: Array) -> float:
+        """How much of a step to take. Whole steps can swing for ever over a rare, sure feature."""
+        share = _LONGEST_STEP / max(self.last_step, _LONGEST_STEP)
+        for _ in range(_MOST_HALVINGS):
+            cost = self._cost_at(moved - share * step, self.logits - share * change)
+            if cost <= self._cost:
+                self._cost = cost
+                return share
+            share /= 2
+        return 0
+
+    def _cost_at(self, moved: Array, logits: Array) -> float:
+        penalty = self.ridge @ np.square(moved - self.pull) / 2
+        return float(self.weight @ self.loss(self.reported, logits) + penalty)
 
 
 class Regression:
@@ -104,7 +133,7 @@ class Regression:
     ) -> None:
         self._features, self._reported = features, reported
         self._loss = ReportLoss(exposure, features @ start)
-        self._newton = NewtonStep(features, self._loss, weight, ridge, prior - start)
+        self._newton = NewtonStep(features, reported, weight, self._loss, ridge, prior - start)
         model = linear_model.LogisticRegression(self._newton, self._loss, intercept_lr=0)
         frame = pl.from_numpy(features, orient="row")
         labels, weights = pl.Series(reported), pl.Series(weight)
@@ -112,12 +141,12 @@ class Regression:
             model.learn_many(frame, labels, weights)
             if self._newton.last_step < _SETTLED:
                 break
-        self._moved = np.array([model.weights[name] for name in frame.columns])
-        self.weights = start + self._moved
+        moved = np.array([model.weights[name] for name in frame.columns])
+        self.weights = start + moved
 
     def held_out_logits(self) -> Array:
         """Each example's log-odds had it been left out of the fit, by one Newton step back."""
-        moved, weight = self._features @ self._moved, self._newton.weight
+        moved, weight = self._newton.logits, self._newton.weight
         inverse = np.linalg.inv(self._newton.hessian).astype(np.float32)
         columns = self._features.T.astype(np.float32)
         leverage = weight * _dots(inverse @ columns, columns)
