@@ -98,3 +98,9 @@ def _offsets(admin: KafkaAdminClient, topic: str, spec: OffsetSpec) -> Offsets:
         raise error(topic)
     wanted = {TopicPartition(topic, p["partition_index"]): spec for p in described["partitions"]}
     return {at.partition: got.offset for at, got in admin.list_partition_offsets(wanted).items()}
+
+
+def unread_messages(admin: KafkaAdminClient, topic: str, done: Offsets) -> int:
+    """How many messages the topic still holds beyond the offsets `done`."""
+    first, ends = earliest_offsets(admin, topic), end_offsets(admin, topic)
+    return sum(max(end - max(first[p], done.get(p, 0)), 0) for p, end in ends.items())

@@ -78,9 +78,5 @@ def count_reviews(store: RedisStore) -> tuple[int, int]:
 def _kafka_figures(settings: Settings, store: RedisStore) -> tuple[int, int]:
     applied = {partition: position.offset for partition, position in store.positions().items()}
     with open_admin(settings) as admin:
-
-        def unread(topic: str, done: topics.Offsets) -> int:
-            first, ends = topics.earliest_offsets(admin, topic), topics.end_offsets(admin, topic)
-            return sum(max(end - max(first[p], done.get(p, 0)), 0) for p, end in ends.items())
-
-        return unread(settings.events_topic, applied), unread(settings.dead_letters_topic, {})
+        lag = topics.unread_messages(admin, settings.events_topic, applied)
+        return lag, topics.unread_messages(admin, settings.dead_letters_topic, {})

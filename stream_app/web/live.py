@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
-from models.verdicts import revision_floor
 from stream_app.health import Health
 from stream_app.kafka import topics
 from stream_app.kafka.clients import open_admin
+from stream_app.past_work import PastWork
 from stream_app.redis import Mirror, Outbox, RedisStore, open_store
 from stream_app.redis.presence import Board
 from stream_app.settings import Settings
@@ -33,12 +33,9 @@ class Live:
         return self.health.failure or self.intake.failure
 
     def measure_lag(self) -> None:
-        topic = self._settings.events_topic
+        applied = {partition: at.offset for partition, at in self._store.positions().items()}
         with open_admin(self._settings) as admin:
-            done, ends = topics.earliest_offsets(admin, topic), topics.end_offsets(admin, topic)
-        for partition, position in self._store.positions().items():
-            done[partition] = max(position.offset, done.get(partition, 0))
-        self.lag = sum(max(end - done[partition], 0) for partition, end in ends.items())
+            self.lag = topics.unread_messages(admin, self._settings.events_topic, applied)
 
 
 @contextmanager
@@ -67,8 +64,5 @@ def _went_back(settings: Settings, store: RedisStore) -> bool:
     """Whether Redis lost state while nothing ran. A request may come before a worker notices,
     and its verdict would get a revision that consumers have already seen."""
     with open_admin(settings) as admin:
-        reported = topics.committed_offsets(admin, settings.worker_group, settings.events_topic)
-        has_verdicts = any(topics.end_offsets(admin, settings.scores_topic).values())
-    if has_verdicts and not revision_floor(store) and store.is_empty():
-        return True
-    return any(at.offset < reported.get(p, 0) for p, at in store.positions().items())
+        past = PastWork.read(admin, settings)
+    return past.is_missing_from(store, store.positions())

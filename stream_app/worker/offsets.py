@@ -7,11 +7,11 @@ from kafka import KafkaAdminClient
 from models.errors import UserError
 from models.store import Changes, Position
 from models.transfer import LOG_ID
-from models.verdicts import revision_floor
 from stream_app import logs
 from stream_app.kafka import topics
 from stream_app.kafka.clients import KafkaUnavailable, open_admin
 from stream_app.kafka.topics import Offsets
+from stream_app.past_work import PastWork
 from stream_app.redis.restore import JUST_RESTORED, STARTS_ANYWHERE
 from stream_app.redis.store import RedisStore
 from stream_app.settings import Settings
@@ -28,8 +28,7 @@ def resume_positions(
 ) -> dict[int, Position]:
     # Each side is read before the one that it must not be ahead of: other workers go on.
     with open_admin(settings) as admin:
-        reported = topics.committed_offsets(admin, settings.worker_group, settings.events_topic)
-        has_verdicts = any(topics.end_offsets(admin, settings.scores_topic).values())
+        past = PastWork.read(admin, settings)
         log = read_log(admin, settings)
         stored = store.positions()
         log = log._replace(end=read_log(admin, settings).end)
@@ -38,12 +37,11 @@ def resume_positions(
     stored = _usable_positions(store, settings, log, stored, skip_lost=skip_lost)
     positions = {p: stored.get(p, Position(log.first[p], 0.0)) for p in partitions}
 
-    behind = sum(max(reported.get(p, 0) - at.offset, 0) for p, at in positions.items())
-    if behind or (has_verdicts and not revision_floor(store) and store.is_empty()):
+    if past.is_missing_from(store, positions):
         logs.warning(
             "Redis lacks events that were applied before. Catching up. A history that came by "
             "`restore` is not in Kafka: restore it again",
-            events=behind,
+            events=past.events_beyond(positions),
         )
         store.reopen(rewound=True)
     store.commit(Changes(values={LOG_ID: log.id, JUST_RESTORED: None}, positions=positions))
