@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from models.errors import UserError
+from replay.files import replacing_in
 
 _OWNER = ".written-by"
 
@@ -30,12 +30,6 @@ class OutFolder:
     @contextmanager
     def writing(self) -> Iterator[Path]:
         """Yield a folder to write all the files to. They move in only if the block succeeds."""
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            with TemporaryDirectory(dir=self.path, prefix=".partial-") as scratch:
-                yield Path(scratch)
-                (self.path / _OWNER).write_bytes(self._owner)
-                for name in self._names:
-                    Path(scratch, name).replace(self.path / name)
-        except OSError as error:
-            raise UserError(f"Cannot write to {self.path}: {error.strerror or error}") from None
+        with replacing_in(self.path, self._names) as scratch:
+            yield scratch
+            (self.path / _OWNER).write_bytes(self._owner)

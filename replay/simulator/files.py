@@ -1,11 +1,11 @@
 """A simulation as files: an event log or a labelled dump, and the truth beside it."""
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import polars as pl
 
 from models.errors import UserError
+from replay.files import replacing_in
 from replay.simulator.stream import Simulation
 
 REVIEW_FIELDS = ("review_id", "user_id", "ip", "product_id", "rating", "time", "text")
@@ -25,15 +25,9 @@ def refuse_to_overwrite(folder: Path, dump: bool) -> None:
 def write_simulation(simulation: Simulation, folder: Path, dump: bool) -> None:
     """Write both files aside first, so that an interrupted run leaves neither half written."""
     stream_name, truth_name = file_names(dump)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=folder, prefix=".simulate-") as scratch:
-            (_write_dump if dump else _write_log)(simulation, Path(scratch, stream_name))
-            simulation.truth.cast({pl.Boolean: pl.Int8}).write_csv(Path(scratch, truth_name))
-            for name in (stream_name, truth_name):
-                Path(scratch, name).replace(folder / name)
-    except OSError as error:
-        raise UserError(f"Cannot write to {folder}: {error.strerror or error}") from None
+    with replacing_in(folder, (stream_name, truth_name)) as scratch:
+        (_write_dump if dump else _write_log)(simulation, scratch / stream_name)
+        simulation.truth.cast({pl.Boolean: pl.Int8}).write_csv(scratch / truth_name)
 
 
 def _as_written(events: pl.DataFrame) -> pl.DataFrame:
