@@ -9,10 +9,9 @@ from models.frames import EVENT_TYPES
 from models.graph import Groups
 from models.identity import address_keys, entity_keys, hash_texts, mix
 from models.records import COPY_BANDS, FAKE, GENUINE, UNLABELLED, Array
-from models.text import Terms, Tokens
+from models.text import TEXTS_AT_ONCE, Terms, Tokens
 
 _LABELS = {"fake": FAKE, "genuine": GENUINE, "none": UNLABELLED}
-_TEXTS_AT_ONCE = 512  # keeps the words of one step in the processor's cache
 
 
 class Batch:
@@ -69,9 +68,9 @@ class Batch:
         stamp[self.with_text] ^= hash_texts(texts, 0)
         copies = np.zeros((len(events), COPY_BANDS), np.uint64)
         self.terms: list[Terms] = []
-        for start in range(0, len(texts), _TEXTS_AT_ONCE):
-            tokens = Tokens(texts[start : start + _TEXTS_AT_ONCE])
-            copies[self.with_text[start : start + _TEXTS_AT_ONCE]] = tokens.copy_keys()
+        for start in range(0, len(texts), TEXTS_AT_ONCE):
+            tokens = Tokens(texts[start : start + TEXTS_AT_ONCE])
+            copies[self.with_text[start : start + TEXTS_AT_ONCE]] = tokens.copy_keys()
             self.terms.append(tokens.terms())
         return {
             "stamp": stamp.astype(np.uint32),

@@ -130,6 +130,11 @@ def labels_of(reviews: Rows) -> Array:
     return np.where(reviews["analyst"] != UNLABELLED, reviews["analyst"], reviews["filter"])
 
 
+def authors_of(reviews: Rows) -> Keys:
+    """Each review's user. A review without one counts as an author of its own."""
+    return np.where(reviews["user"] != 0, reviews["user"], reviews["key"])
+
+
 def is_open(verdicts: Rows) -> Array:
     status = verdicts["alert_status"]
     return (status == Status.RAISED) | (status == Status.UPDATED)

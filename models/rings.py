@@ -7,7 +7,7 @@ from models.counters import COPY_NODES, DAY
 from models.graph import Groups
 from models.hindsight import Hindsight
 from models.identity import mix
-from models.records import Array, Keys, Rows
+from models.records import Array, Keys, Rows, authors_of
 
 FEWEST_REVIEWS = 4
 FEWEST_ACCOUNTS = 3
@@ -29,7 +29,7 @@ def find_campaigns(graph: Hindsight, reviews: Rows, scores: Array, threshold: fl
     rows = np.flatnonzero(scores >= min(_CANDIDATE, threshold))
     rows = rows[reviews["key"][rows].argsort()]  # so that the order of the rows decides nothing
     rings = Groups(_rings(len(rows), *_ties(graph, reviews, rows, scores)) + 1)
-    authors = np.where(reviews["user"][rows] != 0, reviews["user"][rows], reviews["key"][rows])
+    authors = authors_of(reviews)[rows]
     worthy = (rings.sizes >= FEWEST_REVIEWS) & (rings.distinct(authors) >= FEWEST_ACCOUNTS)
     worthy &= rings.totals(scores[rows]) >= threshold * rings.sizes
     members, ring = rows[worthy[rings.member]], rings.member[worthy[rings.member]]

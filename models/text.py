@@ -16,6 +16,7 @@ from models.records import COPY_BANDS, Array, Keys
 TERM_BITS = 18
 TERM_SLOTS = 1 << TERM_BITS
 CHARACTERS_READ = 4_000
+TEXTS_AT_ONCE = 512  # keeps the words of one step in the processor's cache
 # Honest people repeat short phrases, so only a longer text can count as a copy.
 SHORTEST_COPY = 8
 # Odd multipliers, one for each hash of a band. More hashes a band make a match stricter.

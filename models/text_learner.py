@@ -6,13 +6,13 @@ import numpy as np
 
 from models.batch import Batch
 from models.evidence import Evidence, subset, unpack_seen
-from models.records import Array, Rows
+from models.records import Array, Rows, authors_of
 from models.regression import TermRegression
 from models.reports import Reports, Sample, uniform
 from models.scorer import Scorer, sigmoid
 from models.signals import SIGNALS
 from models.store import Store
-from models.text import TERM_SLOTS, Terms, Tokens
+from models.text import TERM_SLOTS, TEXTS_AT_ONCE, Terms, Tokens
 from models.text_model import LARGEST_SCORE, TextModel, tf_idf
 
 _SAMPLE = 16_000
@@ -50,8 +50,7 @@ class TextLearner:
             return None
         sample = reports.sample(self._sample_size, recency=0, among=with_text)
         reviews = reports.reviews.take(sample.rows)
-        authors = np.where(reviews["user"] != 0, reviews["user"], reviews["key"])
-        folds = (uniform(authors, 2) * _FOLDS).astype(int)
+        folds = (uniform(authors_of(reviews), 2) * _FOLDS).astype(int)
         known = unpack_seen(reviews["seen"]) if evidence is None else subset(evidence, sample.rows)
         parts = behaviour.parts(known, _WORDLESS)
         expected = _shared_out(
@@ -65,8 +64,8 @@ class TextLearner:
     def _terms_of(self, reviews: Rows) -> Terms:
         names = (reviews["key"] ^ reviews["stamp"]).tolist()
         unknown = [row for row, name in enumerate(names) if name not in self._terms]
-        for start in range(0, len(unknown), 512):
-            rows = unknown[start : start + 512]
+        for start in range(0, len(unknown), TEXTS_AT_ONCE):
+            rows = unknown[start : start + TEXTS_AT_ONCE]
             texts = self._store.content(reviews["key"][rows])["text"].fill_null("").to_list()
             fresh = Tokens(texts).terms().split()
             self._terms.update(zip((names[row] for row in rows), fresh, strict=True))

@@ -35,8 +35,8 @@ from models.verdicts import (
 
 def write_back(
     store: Store, sweep: Sweep, subjects: Rows, model_version: int, rows_at_once: int
-) -> int:
-    """Commit in pieces of `rows_at_once`; tells how many reviews differed."""
+) -> None:
+    """Commit in pieces of `rows_at_once`."""
     differing = np.flatnonzero(_differs(sweep))
     for block in np.split(differing, range(16_384, len(differing), 16_384)):
         reasons = sweep.reasons(block)
@@ -51,7 +51,6 @@ def write_back(
         until_committed(
             store, partial(_subject_changes, store, sweep, wanted[start : start + rows_at_once])
         )
-    return len(differing)
 
 
 def _differs(sweep: Sweep) -> Array:
@@ -164,6 +163,8 @@ def _subject_changes(store: Store, sweep: Sweep, wanted: Rows) -> Changes:
 
 
 def _add_campaign_details(store: Store, sweep: Sweep, campaigns: Rows, alerts: list[Alert]) -> None:
+    if not len(campaigns):  # most commits have none, and the search below reads every review
+        return
     inside = np.flatnonzero(np.isin(sweep.campaigns, campaigns["key"]))
     if not len(inside):
         return

@@ -12,13 +12,12 @@ from models.graph import Groups
 from models.memory_store import MemoryStore
 from models.published import Network
 from models.records import FAKE, Array, Rows, State, labels_of
-from models.text import Terms, Tokens
+from models.text import TEXTS_AT_ONCE, Terms, Tokens
 from replay.evaluation.chinese import reference_jieba
 
 FEWEST_OF_A_CLASS = 50  # five to a fold
 MOST_REVIEWS = 1_000_000
 _EVENTS_AT_ONCE = 16_384
-_TEXTS_AT_ONCE = 512
 
 
 @dataclass
@@ -40,8 +39,8 @@ class Corpus:
     def _terms(self) -> Terms:
         texts = self.store.content(self.reviews["key"])["text"].fill_null("").to_list()
         parts = (
-            Tokens(texts[start : start + _TEXTS_AT_ONCE], reference_jieba).terms(characters=False)
-            for start in range(0, len(texts), _TEXTS_AT_ONCE)
+            Tokens(texts[start : start + TEXTS_AT_ONCE], reference_jieba).terms(characters=False)
+            for start in range(0, len(texts), TEXTS_AT_ONCE)
         )
         return Terms.join([slots for part in parts for slots in part.split()])
 
