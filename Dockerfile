@@ -1,6 +1,7 @@
 FROM python:3.11.14-slim-bookworm AS build
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md ./
+COPY src src
 COPY models models
 COPY replay replay
 COPY stream_app stream_app

@@ -21,13 +21,13 @@ from functools import partial
 import polars as pl
 
 from benchmarks.service_rig import Worker, audit, send, until, wait_until_drained
-from replay.simulator import SimulationOptions, simulate
 from scripts.services import KafkaServer, RedisServer
-from stream_app.redis import Outbox, open_store
-from stream_app.redis.presence import Board
-from stream_app.redis.status import unpublished_commits
-from stream_app.settings import Settings
-from stream_app.sweeper.run import LEASE_SECONDS
+from shillwatch.replay.simulator import SimulationOptions, simulate
+from shillwatch.stream_app.redis import Outbox, open_store
+from shillwatch.stream_app.redis.presence import Board
+from shillwatch.stream_app.redis.status import unpublished_commits
+from shillwatch.stream_app.settings import Settings
+from shillwatch.stream_app.sweeper.run import LEASE_SECONDS
 
 FAULTS = ("kill a worker", "kill the sweeper", "kill Redis", "kill Kafka", "pause a worker")
 

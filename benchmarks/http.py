@@ -25,17 +25,17 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 
-from models.frames import event_objects
-from models.memory_store import MemoryStore
-from models.outgoing import alert_id
-from replay.runner import Replay
-from replay.simulator import SimulationOptions, simulate
-from replay.snapshot import load_swept, save_snapshot
 from scripts.services import HOST, KafkaServer, RedisServer, free_ports
-from stream_app.redis.connection import Connection
-from stream_app.redis.restore import replace_state
-from stream_app.settings import Settings
-from stream_app.web.console.rendering import url
+from shillwatch.models.alerts.outgoing import alert_id
+from shillwatch.models.schema.frames import event_objects
+from shillwatch.models.state.memory_store import MemoryStore
+from shillwatch.replay.runner import Replay
+from shillwatch.replay.simulator import SimulationOptions, simulate
+from shillwatch.replay.snapshot import load_swept, save_snapshot
+from shillwatch.stream_app.redis.connection import Connection
+from shillwatch.stream_app.redis.restore import replace_state
+from shillwatch.stream_app.settings import Settings
+from shillwatch.stream_app.web.console.rendering import url
 
 GATEWAY = "198.51.100.1"
 CLIENTS = 32

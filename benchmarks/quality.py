@@ -17,13 +17,13 @@ import numpy as np
 import polars as pl
 
 from benchmarks import baselines
-from models import collective
-from models.frames import event_objects
-from replay.metrics import Ranking
-from replay.outcome import review_table, with_content
-from replay.reading import ReadOptions, read_inputs
-from replay.runner import Replay
-from replay.simulator import SimulationOptions, simulate
+from shillwatch.models.schema.frames import event_objects
+from shillwatch.models.sweep import collective
+from shillwatch.replay.metrics import Ranking
+from shillwatch.replay.outcome import review_table, with_content
+from shillwatch.replay.reading import ReadOptions, read_inputs
+from shillwatch.replay.runner import Replay
+from shillwatch.replay.simulator import SimulationOptions, simulate
 
 YELP_COLUMNS = {"user_id": "1", "product_id": "2", "rating": "3", "label": "4", "time": "5"}
 SIMULATED_REVIEWS = 50_000

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import polars as pl
 
-from replay.reading import ReadOptions, read_inputs
+from shillwatch.replay.reading import ReadOptions, read_inputs
 
 RUNS = 3
 SHILLWATCH = [sys.executable, "-c", "from stream_app.cli import main; main()"]

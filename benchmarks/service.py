@@ -19,9 +19,9 @@ from benchmarks import service_state as state
 from benchmarks import service_streams as streams
 from benchmarks.service_rig import Worker, read_records, wait_until_drained
 from benchmarks.service_state import Row
-from replay.simulator import SimulationOptions, simulate
 from scripts.services import KafkaServer, RedisServer
-from stream_app.settings import Settings
+from shillwatch.replay.simulator import SimulationOptions, simulate
+from shillwatch.stream_app.settings import Settings
 
 PARTS = ("drain", "redis", "commands", "large")
 _TEXTS = {"none": "no text", "english": "English", "chinese": "Chinese"}

@@ -18,20 +18,20 @@ import numpy as np
 import polars as pl
 from kafka import TopicPartition
 
-from models.counters import COUNTERS, count_changes
-from models.detector import Detector
-from models.memory_store import MemoryStore
-from models.outgoing import alert_id
-from models.records import Kind, Rows, State, Status, join_rows
-from models.store import ROW_TYPES, Store, TableName
-from stream_app.health import PASSING
-from stream_app.kafka import topics
-from stream_app.kafka.clients import open_admin, open_consumer
-from stream_app.kafka.event_messages import frame_messages
-from stream_app.kafka.publisher import Publisher
-from stream_app.redis import open_store
-from stream_app.redis.status import unpublished_commits
-from stream_app.settings import Settings
+from shillwatch.models.alerts.outgoing import alert_id
+from shillwatch.models.detector import Detector
+from shillwatch.models.graph.nodes import COUNTERS, count_changes
+from shillwatch.models.state.memory_store import MemoryStore
+from shillwatch.models.state.rows import Kind, Rows, State, Status, join_rows
+from shillwatch.models.state.store import ROW_TYPES, Store, TableName
+from shillwatch.stream_app.health import TRANSIENT_ERRORS
+from shillwatch.stream_app.kafka import topics
+from shillwatch.stream_app.kafka.clients import open_admin, open_consumer
+from shillwatch.stream_app.kafka.event_messages import frame_messages
+from shillwatch.stream_app.kafka.publisher import Publisher
+from shillwatch.stream_app.redis import open_store
+from shillwatch.stream_app.redis.status import unpublished_commits
+from shillwatch.stream_app.settings import Settings
 
 SHILLWATCH = str(Path(sys.executable).with_name("shillwatch"))
 Found = TypeVar("Found")
@@ -50,7 +50,7 @@ def until(found: Callable[[], Found], seconds: float = 90, pause: float = 0.1) -
     """Wait, through outages, for something to be true."""
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
-        with suppress(*PASSING):
+        with suppress(*TRANSIENT_ERRORS):
             if result := found():
                 return result
         time.sleep(pause)

@@ -9,12 +9,12 @@ from typing import Any
 import polars as pl
 
 from benchmarks.service_rig import SHILLWATCH, Worker, environment, send, until, wait_until_drained
-from models.detector import Detector
-from models.events import encode_event
-from models.frames import event_objects
-from stream_app.redis import RedisStore, open_store
-from stream_app.settings import Settings
-from stream_app.worker.backlog import BATCH_EVENTS
+from shillwatch.models.detector import Detector
+from shillwatch.models.schema.events import encode_event
+from shillwatch.models.schema.frames import event_objects
+from shillwatch.stream_app.redis import RedisStore, open_store
+from shillwatch.stream_app.settings import Settings
+from shillwatch.stream_app.worker.backlog import BATCH_EVENTS
 
 Row = tuple[str, str]
 

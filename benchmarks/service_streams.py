@@ -19,12 +19,12 @@ from benchmarks.service_rig import (
     until,
     wait_until_drained,
 )
-from stream_app.kafka import topics
-from stream_app.kafka.clients import open_admin
-from stream_app.kafka.event_messages import frame_messages
-from stream_app.kafka.publisher import Publisher
-from stream_app.redis import read_status
-from stream_app.settings import Settings
+from shillwatch.stream_app.kafka import topics
+from shillwatch.stream_app.kafka.clients import open_admin
+from shillwatch.stream_app.kafka.event_messages import frame_messages
+from shillwatch.stream_app.kafka.publisher import Publisher
+from shillwatch.stream_app.redis import read_status
+from shillwatch.stream_app.settings import Settings
 
 _BASELINE_SECONDS = 15
 _TICK_SECONDS = 0.005

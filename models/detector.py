@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from models.batch import Batch
-from models.marks import MARKS, Marks, trust
-from models.model import CATALOGUE, Catalogue, Registry
-from models.removal import erase_user
-from models.scoring import score_batch
-from models.store import Changes, Position, Store, until_committed
-from models.verdicts import REVISION_FLOOR
+from shillwatch.models.alerts.verdicts import REVISION_FLOOR
+from shillwatch.models.arrival.batch import Batch
+from shillwatch.models.arrival.changes import score_batch
+from shillwatch.models.arrival.removal import erase_user
+from shillwatch.models.arrival.trust import MARKS, Marks, trust
+from shillwatch.models.learning.model import CATALOGUE, Catalogue, Registry
+from shillwatch.models.state.store import Changes, Position, Store, until_committed
 
 
 class Detector:
@@ -26,7 +26,7 @@ class Detector:
     def process(
         self, events: pl.DataFrame, positions: Mapping[int, Position] | None = None
     ) -> None:
-        """Apply events (models.frames.EVENT_SCHEMA) in order. Applying them again does nothing.
+        """Apply events (see schema/frames.py) in order. Applying them again does nothing.
 
         `positions` are stored with the last of the events. A further column `arrived` may say when
         each entered the log, so that a review dated ahead cannot outlive a later erasure.

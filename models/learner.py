@@ -2,15 +2,15 @@
 
 import msgspec
 
-from models.evidence import unpack_seen
-from models.fitting import Fit, site_norms
-from models.model import Model, Registry
-from models.records import Rows, State
-from models.reports import Reports, first_time
-from models.store import Store
-from models.sweep import AlertPolicy, Sweep, run_sweep
-from models.text_learner import TextLearner
-from models.write_back import write_back
+from shillwatch.models.graph.evidence import unpack_seen
+from shillwatch.models.learning.fitting import Fit, site_norms
+from shillwatch.models.learning.model import Model, Registry
+from shillwatch.models.learning.reports import Reports, first_time
+from shillwatch.models.learning.text import TextLearner
+from shillwatch.models.state.rows import Rows, State
+from shillwatch.models.state.store import Store
+from shillwatch.models.sweep.run import AlertPolicy, Sweep, run_sweep
+from shillwatch.models.sweep.write_back import write_back
 
 _SAMPLE = 20_000
 _TEXT_GROWTH = 1.3  # between sweeps, the text model is refitted when reports have grown this much
@@ -19,7 +19,7 @@ _TEXT_GROWTH = 1.3  # between sweeps, the text model is refitted when reports ha
 class Learner:
     """Works on all rows of the store, from the store itself or from a mirror of it.
 
-    `now` is a robust recent event time, such as models.reports.recent_time gives.
+    `now` is a robust recent event time, such as models.learning.reports.recent_time gives.
     """
 
     def __init__(self, store: Store, policy: AlertPolicy, rows_at_once: int = 16_384) -> None:

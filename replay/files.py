@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from models.errors import UserError
+from shillwatch.models.errors import UserError
 
 
 @contextmanager

@@ -5,16 +5,16 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
-from models.errors import UserError
-from models.sweep import AlertPolicy
-from replay.out_folder import OutFolder
-from replay.outcome import open_subject_alerts, review_table, with_content
-from replay.reading import ReadOptions, read_inputs
-from replay.report import Findings
-from replay.results import RESULT_FILES, write_results
-from replay.runner import Replay
-from replay.snapshot import check_target, load_snapshot, save_snapshot
-from replay.truth import read_truth
+from shillwatch.models.errors import UserError
+from shillwatch.models.sweep.run import AlertPolicy
+from shillwatch.replay.out_folder import OutFolder
+from shillwatch.replay.outcome import open_subject_alerts, review_table, with_content
+from shillwatch.replay.reading import ReadOptions, read_inputs
+from shillwatch.replay.report import Findings
+from shillwatch.replay.results import RESULT_FILES, write_results
+from shillwatch.replay.runner import Replay
+from shillwatch.replay.snapshot import check_target, load_snapshot, save_snapshot
+from shillwatch.replay.truth import read_truth
 
 Progress = Callable[[int], AbstractContextManager[Callable[[int], None]]]
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from models.errors import UserError
-from replay.files import replacing_in
+from shillwatch.models.errors import UserError
+from shillwatch.replay.files import replacing_in
 
 _OWNER = ".written-by"
 

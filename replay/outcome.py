@@ -3,14 +3,14 @@
 import numpy as np
 import polars as pl
 
-from models.campaigns import describe_campaigns
-from models.memory_store import MemoryStore
-from models.messages import Alert
-from models.outgoing import alert_id, reason_texts
-from models.records import FAKE, GENUINE, Array, Rows, State, is_open, labels_of
-from models.subject_alerts import subject_alerts
-from models.sweep import Sweep
-from models.verdicts import overruled
+from shillwatch.models.alerts.campaign_details import describe_campaigns
+from shillwatch.models.alerts.outgoing import alert_id, reason_texts
+from shillwatch.models.alerts.subjects import subject_alerts
+from shillwatch.models.alerts.verdicts import overruled
+from shillwatch.models.schema.messages import Alert
+from shillwatch.models.state.memory_store import MemoryStore
+from shillwatch.models.state.rows import FAKE, GENUINE, Array, Rows, State, is_open, labels_of
+from shillwatch.models.sweep.run import Sweep
 
 # Besides every flagged review, this many of the best-scored others get their reasons written out.
 _ALSO_EXPLAINED = 1_000

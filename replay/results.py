@@ -7,10 +7,10 @@ from pathlib import Path
 import msgspec
 import polars as pl
 
-from models.outgoing import announced_alerts
-from models.store import Changes
-from replay.reading import Rejection
-from replay.report import Findings, measure, render_report, summary_lines
+from shillwatch.models.alerts.outgoing import announced_alerts
+from shillwatch.models.state.store import Changes
+from shillwatch.replay.reading import Rejection
+from shillwatch.replay.report import Findings, measure, render_report, summary_lines
 
 RESULT_FILES = ("scores.csv", "alerts.jsonl", "rejected.jsonl", "metrics.json", "report.html")
 _EXCERPT = 200

@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import polars as pl
 
-from models.detector import Detector
-from models.identity import entity_keys
-from models.learner import Learner
-from models.memory_store import MemoryStore
-from models.records import Rows, State
-from models.reports import recent_time
-from models.sweep import AlertPolicy, Sweep
+from shillwatch.models.detector import Detector
+from shillwatch.models.learner import Learner
+from shillwatch.models.learning.reports import recent_time
+from shillwatch.models.schema.ids import entity_keys
+from shillwatch.models.state.memory_store import MemoryStore
+from shillwatch.models.state.rows import Rows, State
+from shillwatch.models.sweep.run import AlertPolicy, Sweep
 
 _BATCH = 16_384
 _FIRST_POINT = 64

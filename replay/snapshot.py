@@ -12,13 +12,13 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from models.errors import UserError
-from models.memory_store import MemoryStore
-from models.records import FORMAT_VERSION
-from models.store import ROW_TYPES, Changes, Position, Store, TableName
-from models.transfer import Piece, fill, pieces, stored_values
-from replay.files import replacing
-from replay.runner import Replay
+from shillwatch.models.errors import UserError
+from shillwatch.models.state.memory_store import MemoryStore
+from shillwatch.models.state.rows import FORMAT_VERSION
+from shillwatch.models.state.store import ROW_TYPES, Changes, Position, Store, TableName
+from shillwatch.models.state.transfer import Piece, fill, pieces, stored_values
+from shillwatch.replay.files import replacing
+from shillwatch.replay.runner import Replay
 
 _MANIFEST = "shillwatch.json"
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import polars as pl
 
-from models.errors import UserError
+from shillwatch.models.errors import UserError
 
 
 def read_truth(path: Path) -> pl.DataFrame:

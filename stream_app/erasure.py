@@ -5,16 +5,16 @@ from contextlib import closing
 
 import msgspec
 
-from models.detector import Detector
-from models.errors import UserError
-from models.events import decode_event
-from models.frames import event_frame
-from models.identity import entity_key
-from stream_app.kafka.event_messages import event_message
-from stream_app.kafka.publisher import Publisher
-from stream_app.kafka.topics import create_topics
-from stream_app.redis import Outbox, open_store
-from stream_app.settings import Settings
+from shillwatch.models.detector import Detector
+from shillwatch.models.errors import UserError
+from shillwatch.models.schema.events import decode_event
+from shillwatch.models.schema.frames import event_frame
+from shillwatch.models.schema.ids import entity_key
+from shillwatch.stream_app.kafka.event_messages import event_message
+from shillwatch.stream_app.kafka.publisher import Publisher
+from shillwatch.stream_app.kafka.topics import create_topics
+from shillwatch.stream_app.redis import Outbox, open_store
+from shillwatch.stream_app.settings import Settings
 
 
 def erase_now(settings: Settings, user_id: str) -> int:

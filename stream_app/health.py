@@ -4,11 +4,11 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from stream_app import logs
-from stream_app.kafka.clients import KafkaUnavailable
-from stream_app.redis.errors import RedisUnavailable
+from shillwatch.stream_app import logs
+from shillwatch.stream_app.kafka.clients import KafkaUnavailable
+from shillwatch.stream_app.redis.errors import RedisUnavailable
 
-PASSING = (KafkaUnavailable, RedisUnavailable)
+TRANSIENT_ERRORS = (KafkaUnavailable, RedisUnavailable)
 
 
 class Health:
@@ -45,7 +45,7 @@ class Health:
         """An outage inside the block is noted, and stays so until a later attempt succeeds."""
         try:
             yield
-        except PASSING as error:
+        except TRANSIENT_ERRORS as error:
             self.wait(part, error)
         else:
             self.recover(part)

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from models.errors import UserError
+from shillwatch.models.errors import UserError
 
 _logger = logging.getLogger("shillwatch")
 

@@ -4,11 +4,11 @@ from typing import NamedTuple, Self
 
 from kafka import KafkaAdminClient
 
-from models.store import Position
-from models.verdicts import revision_floor
-from stream_app.kafka import topics
-from stream_app.redis.store import RedisStore
-from stream_app.settings import Settings
+from shillwatch.models.alerts.verdicts import revision_floor
+from shillwatch.models.state.store import Position
+from shillwatch.stream_app.kafka import topics
+from shillwatch.stream_app.redis.store import RedisStore
+from shillwatch.stream_app.settings import Settings
 
 
 class PastWork(NamedTuple):

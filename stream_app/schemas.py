@@ -4,8 +4,8 @@ from typing import Any
 
 import msgspec
 
-from models.events import Event
-from models.messages import Alert, Verdict
+from shillwatch.models.schema.events import Event
+from shillwatch.models.schema.messages import Alert, Verdict
 
 _MESSAGES: dict[str, Any] = {"event": Event, "verdict": Verdict, "alert": Alert}
 

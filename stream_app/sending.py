@@ -3,11 +3,11 @@
 import time
 from collections.abc import Iterator
 
-from replay.reading import Reading
-from stream_app.kafka.dead_letters import dead_letter
-from stream_app.kafka.event_messages import frame_messages
-from stream_app.kafka.publisher import Message
-from stream_app.settings import Settings
+from shillwatch.replay.reading import Reading
+from shillwatch.stream_app.kafka.dead_letters import dead_letter
+from shillwatch.stream_app.kafka.event_messages import frame_messages
+from shillwatch.stream_app.kafka.publisher import Message
+from shillwatch.stream_app.settings import Settings
 
 
 def messages_of(settings: Settings, reading: Reading) -> Iterator[Message]:

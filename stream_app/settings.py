@@ -7,7 +7,7 @@ from urllib.parse import parse_qs, urlsplit
 from pydantic import Field, FilePath, SecretStr, ValidationError, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from models.errors import UserError
+from shillwatch.models.errors import UserError
 
 _PREFIX = "SHILLWATCH_"
 _HOST_AND_PORT = re.compile(r"(?:[\w.-]+|\[[0-9a-fA-F:.]+\]):(\d{1,5})", re.ASCII)

@@ -41,7 +41,7 @@ def namespace():
 @pytest.fixture
 def settings(kafka_address, redis_url, namespace, monkeypatch):
     """Both servers under a fresh namespace. Commands that the test runs inherit the same."""
-    from stream_app.settings import Settings
+    from shillwatch.stream_app.settings import Settings
 
     monkeypatch.setenv("SHILLWATCH_KAFKA", kafka_address)
     monkeypatch.setenv("SHILLWATCH_REDIS", redis_url)

@@ -9,14 +9,21 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from models.counters import COUNTERS
-from models.detector import Detector
-from models.memory_store import MemoryStore
-from models.records import CONTENT_SCHEMA, REVIEW, blank_rows, join_rows
-from models.store import ROW_TYPES, Changes, Conflict, Position, until_committed, user_links
-from replay.simulator import SimulationOptions, simulate
-from stream_app.redis import open_store
-from stream_app.settings import Settings
+from shillwatch.models.detector import Detector
+from shillwatch.models.graph.nodes import COUNTERS
+from shillwatch.models.state.memory_store import MemoryStore
+from shillwatch.models.state.rows import CONTENT_SCHEMA, REVIEW, blank_rows, join_rows
+from shillwatch.models.state.store import (
+    ROW_TYPES,
+    Changes,
+    Conflict,
+    Position,
+    until_committed,
+    user_links,
+)
+from shillwatch.replay.simulator import SimulationOptions, simulate
+from shillwatch.stream_app.redis import open_store
+from shillwatch.stream_app.settings import Settings
 
 examples = settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
 KEYS = [1, 2, 256, 2**32, 2**32 + 1, 2**63, 2**64 - 1, int.from_bytes(b"*" * 8)]

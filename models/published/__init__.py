@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from models.published.hcc import hcc
-from models.published.local import lr, pu_lea
-from models.published.mhcc import cpu, mhcc
-from models.published.network import Network
-from models.published.spies import spy_em, spy_svm
-from models.published.task import Prediction, Task
+from shillwatch.models.published.hcc import hcc
+from shillwatch.models.published.local import lr, pu_lea
+from shillwatch.models.published.mhcc import cpu, mhcc
+from shillwatch.models.published.network import Network
+from shillwatch.models.published.spies import spy_em, spy_svm
+from shillwatch.models.published.task import Prediction, Task
 
 Method = Callable[[Network, Task], Prediction]
 

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from models.graph import Groups
-from models.identity import mix
-from models.records import Array, Rows
+from shillwatch.models.graph.groups import Groups
+from shillwatch.models.schema.ids import mix
+from shillwatch.models.state.rows import Array, Rows
 
 
 def behaviour(nodes: Groups, partners: Array, reviews: Rows, text: csr_array) -> Array:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from models.published.learners import logistic
-from models.published.network import Network
-from models.published.task import Prediction, Task
+from shillwatch.models.published.learners import logistic
+from shillwatch.models.published.network import Network
+from shillwatch.models.published.task import Prediction, Task
 
 _MOST_ROUNDS = 10
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
-from models.graph import Groups
-from models.published.behaviour import behaviour
-from models.records import Array, Rows
-from models.text import TERM_SLOTS, Terms
-from models.text_model import tf_idf
+from shillwatch.models.graph.groups import Groups
+from shillwatch.models.published.behaviour import behaviour
+from shillwatch.models.state.rows import Array, Rows
+from shillwatch.models.text.model import tf_idf
+from shillwatch.models.text.tokens import TERM_SLOTS, Terms
 
 _BIN_EDGES = np.array([-1, -0.33, 0.33, 1])  # in standard deviations
 # A text has unit length. At this scale other features weigh about as much.

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from models.records import Array
+from shillwatch.models.state.rows import Array
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy import log1p
 
-from models.records import Array
-from models.signals.definition import signal
-from models.signals.shapes import Features, excess, lift, most, report_features, some
+from shillwatch.models.signals.definition import signal
+from shillwatch.models.signals.shapes import Features, excess, lift, most, report_features, some
+from shillwatch.models.state.rows import Array
 
 
 @signal(

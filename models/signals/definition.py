@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from models.evidence import Evidence
-from models.records import Array
+from shillwatch.models.graph.evidence import Evidence
+from shillwatch.models.state.rows import Array
 
 Formula = Callable[..., Sequence[Array]]
 # Site-wide figures that a formula may name beside the evidence, and their values on day one.

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from models.records import Array
-from models.signals.definition import signal
-from models.signals.shapes import Features, report_features, some
+from shillwatch.models.signals.definition import signal
+from shillwatch.models.signals.shapes import Features, report_features, some
+from shillwatch.models.state.rows import Array
 
 
 @signal(1, "The rating is {0:star}", "rating", prior=(0.6, 0.3, -0.3, 0.5))

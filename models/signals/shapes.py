@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy import log1p
 
-from models.records import Array
+from shillwatch.models.state.rows import Array
 
 Features = Sequence[Array]
 

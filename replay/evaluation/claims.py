@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Iterator
 from statistics import fmean
 from typing import NamedTuple
 
-from models.published import LOCAL, PUBLISHED, RELATIONAL
-from replay.evaluation.grades import GRADES
-from replay.evaluation.results import Results
+from shillwatch.models.published import LOCAL, PUBLISHED, RELATIONAL
+from shillwatch.replay.evaluation.grades import GRADES
+from shillwatch.replay.evaluation.results import Results
 
 SIGNIFICANT = 0.05
 PAPERS_P = 0.0001

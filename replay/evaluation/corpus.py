@@ -6,14 +6,14 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from models.detector import Detector
-from models.errors import UserError
-from models.graph import Groups
-from models.memory_store import MemoryStore
-from models.published import Network
-from models.records import FAKE, Array, Rows, State, labels_of
-from models.text import TEXTS_AT_ONCE, Terms, Tokens
-from replay.evaluation.chinese import reference_jieba
+from shillwatch.models.detector import Detector
+from shillwatch.models.errors import UserError
+from shillwatch.models.graph.groups import Groups
+from shillwatch.models.published import Network
+from shillwatch.models.state.memory_store import MemoryStore
+from shillwatch.models.state.rows import FAKE, Array, Rows, State, labels_of
+from shillwatch.models.text.tokens import TEXTS_AT_ONCE, Terms, Tokens
+from shillwatch.replay.evaluation.chinese import reference_jieba
 
 FEWEST_OF_A_CLASS = 50  # five to a fold
 MOST_REVIEWS = 1_000_000

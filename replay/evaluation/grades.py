@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from models.records import Array
-from replay.metrics import Ranking, flag_quality
+from shillwatch.models.state.rows import Array
+from shillwatch.replay.metrics import Ranking, flag_quality
 
 GRADES = {
     "f1": "F1",

@@ -6,17 +6,17 @@ from pathlib import Path
 
 import polars as pl
 
-from models.errors import UserError
-from models.records import Array
-from replay.evaluation.claims import check_claims
-from replay.evaluation.corpus import Corpus, load_corpus
-from replay.evaluation.methods import chosen_methods, prepare
-from replay.evaluation.page import render_markdown, render_report
-from replay.evaluation.protocol import cross_validation, hidden_positives, run_trials
-from replay.evaluation.results import PairedTest, Results
-from replay.job import Progress
-from replay.out_folder import OutFolder
-from replay.reading import ReadOptions, read_inputs
+from shillwatch.models.errors import UserError
+from shillwatch.models.state.rows import Array
+from shillwatch.replay.evaluation.claims import check_claims
+from shillwatch.replay.evaluation.corpus import Corpus, load_corpus
+from shillwatch.replay.evaluation.methods import chosen_methods, prepare
+from shillwatch.replay.evaluation.page import render_markdown, render_report
+from shillwatch.replay.evaluation.protocol import cross_validation, hidden_positives, run_trials
+from shillwatch.replay.evaluation.results import PairedTest, Results
+from shillwatch.replay.job import Progress
+from shillwatch.replay.out_folder import OutFolder
+from shillwatch.replay.reading import ReadOptions, read_inputs
 
 RESULT_FILES = ("results.csv", "hidden.csv", "t_tests.csv", "summary.md", "report.html")
 

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from models.errors import UserError
-from models.published import PUBLISHED, Prediction, Task
-from replay.evaluation.corpus import Corpus
-from replay.evaluation.own_sweep import OwnSweep
-from replay.reading.result import printable, quoted
+from shillwatch.models.errors import UserError
+from shillwatch.models.published import PUBLISHED, Prediction, Task
+from shillwatch.replay.evaluation.corpus import Corpus
+from shillwatch.replay.evaluation.own_sweep import OwnSweep
+from shillwatch.replay.reading.result import printable, quoted
 
 OWN = "shillwatch"
 METHODS = (*PUBLISHED, OWN)

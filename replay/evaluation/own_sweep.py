@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from models.calibration import best_threshold
-from models.published import Prediction, Task
-from models.records import FAKE, copy_rows
-from models.reports import Reports, recent_time
-from models.scorer import sigmoid
-from models.sweep import AlertPolicy, Sweep, run_sweep
-from models.text_learner import TextLearner
-from replay.evaluation.corpus import Corpus
+from shillwatch.models.learning.calibration import best_threshold
+from shillwatch.models.learning.reports import Reports, recent_time
+from shillwatch.models.learning.scorer import sigmoid
+from shillwatch.models.learning.text import TextLearner
+from shillwatch.models.published import Prediction, Task
+from shillwatch.models.state.rows import FAKE, copy_rows
+from shillwatch.models.sweep.run import AlertPolicy, Sweep, run_sweep
+from shillwatch.replay.evaluation.corpus import Corpus
 
 
 class OwnSweep:

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from replay.evaluation import tables
-from replay.evaluation.claims import Outcome
-from replay.evaluation.grades import GRADES
-from replay.evaluation.protocol import DRAWS, FOLDS, REPORTED_SHARES
-from replay.evaluation.results import Results
-from replay.report.charts import Axis, Bars, Line, bar_chart, line_chart
-from replay.report.formats import percent
-from replay.report.layout import Details, Figure, Row, Section, Text, render_page
+from shillwatch.replay.evaluation import tables
+from shillwatch.replay.evaluation.claims import Outcome
+from shillwatch.replay.evaluation.grades import GRADES
+from shillwatch.replay.evaluation.protocol import DRAWS, FOLDS, REPORTED_SHARES
+from shillwatch.replay.evaluation.results import Results
+from shillwatch.replay.report.charts import Axis, Bars, Line, bar_chart, line_chart
+from shillwatch.replay.report.formats import percent
+from shillwatch.replay.report.layout import Details, Figure, Row, Section, Text, render_page
 
 _PAPER = (
     "Li, Chen, Liu, Wei and Shao, “Spotting Fake Reviews via Collective Positive-Unlabeled "

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from models.published import Prediction, Task
-from models.records import Array
-from replay.evaluation.grades import GRADES, grade
-from replay.evaluation.methods import OWN, Method
+from shillwatch.models.published import Prediction, Task
+from shillwatch.models.state.rows import Array
+from shillwatch.replay.evaluation.grades import GRADES, grade
+from shillwatch.replay.evaluation.methods import OWN, Method
 
 FOLDS = 10
 FULL_SHARE = (FOLDS - 1) / FOLDS

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from scipy.special import stdtr
 
-from replay.evaluation.protocol import FULL_SHARE
+from shillwatch.replay.evaluation.protocol import FULL_SHARE
 
 
 class PairedTest(NamedTuple):

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from replay.evaluation.claims import Outcome, p_value
-from replay.evaluation.grades import GRADES
-from replay.evaluation.protocol import REPORTED_SHARES
-from replay.evaluation.results import Results
-from replay.report.layout import Table
+from shillwatch.replay.evaluation.claims import Outcome, p_value
+from shillwatch.replay.evaluation.grades import GRADES
+from shillwatch.replay.evaluation.protocol import REPORTED_SHARES
+from shillwatch.replay.evaluation.results import Results
+from shillwatch.replay.report.layout import Table
 
 
 def _by_method(headings: Sequence[str], cells: Mapping[str, Sequence[Sequence[str]]]) -> Table:

@@ -1,7 +1,7 @@
 """Dumps and event logs in, one frame of events out."""
 
-from replay.reading.inputs import read_inputs
-from replay.reading.options import ReadOptions
-from replay.reading.result import ColumnUse, Reading, Rejection
+from shillwatch.replay.reading.inputs import read_inputs
+from shillwatch.replay.reading.options import ReadOptions
+from shillwatch.replay.reading.result import ColumnUse, Reading, Rejection
 
 __all__ = ["ColumnUse", "ReadOptions", "Reading", "Rejection", "read_inputs"]

@@ -4,11 +4,11 @@ from collections import defaultdict
 
 import polars as pl
 
-from models.errors import UserError
-from replay.reading.column_names import plain_name, ranked_field
-from replay.reading.options import NO_COLUMN, ReadOptions
-from replay.reading.result import quoted
-from replay.reading.table import Table
+from shillwatch.models.errors import UserError
+from shillwatch.replay.reading.column_names import plain_name, ranked_field
+from shillwatch.replay.reading.options import NO_COLUMN, ReadOptions
+from shillwatch.replay.reading.result import quoted
+from shillwatch.replay.reading.table import Table
 
 CLOCK = "clock"  # the time of day, where it has a column beside the date's
 _SAMPLE_ROWS = 200

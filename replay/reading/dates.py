@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from models.errors import UserError
-from replay.reading.options import ReadOptions
-from replay.reading.result import Account, quoted
+from shillwatch.models.errors import UserError
+from shillwatch.replay.reading.options import ReadOptions
+from shillwatch.replay.reading.result import Account, quoted
 
 _WEEKDAY = r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\b|(?:星期|周)."
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:[a-z]*)"

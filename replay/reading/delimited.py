@@ -4,12 +4,12 @@ from pathlib import Path
 
 import polars as pl
 
-from replay.reading.irregular_rows import read_irregular
-from replay.reading.layout import Layout, find_layout
-from replay.reading.limits import check_shape
-from replay.reading.options import ReadOptions
-from replay.reading.result import Account
-from replay.reading.table import Table, cell_names
+from shillwatch.replay.reading.irregular_rows import read_irregular
+from shillwatch.replay.reading.layout import Layout, find_layout
+from shillwatch.replay.reading.limits import check_shape
+from shillwatch.replay.reading.options import ReadOptions
+from shillwatch.replay.reading.result import Account
+from shillwatch.replay.reading.table import Table, cell_names
 
 
 def read_delimited(text: bytes, options: ReadOptions, account: Account) -> Table:

@@ -2,17 +2,17 @@
 
 import polars as pl
 
-from models.counting import counted
-from models.events import MAX_ID_LENGTH, MAX_TEXT_LENGTH
-from replay.reading.cells import is_absent, trimmed
-from replay.reading.columns import CLOCK
-from replay.reading.identities import ID_FIELDS, content_ids, read_ids
-from replay.reading.labels import read_labels
-from replay.reading.options import ReadOptions
-from replay.reading.ratings import read_ratings
-from replay.reading.result import Account, ColumnUse, quoted
-from replay.reading.table import Table
-from replay.reading.times import read_times
+from shillwatch.models.schema.events import MAX_ID_LENGTH, MAX_TEXT_LENGTH
+from shillwatch.models.sentences import counted
+from shillwatch.replay.reading.cells import is_absent, trimmed
+from shillwatch.replay.reading.columns import CLOCK
+from shillwatch.replay.reading.identities import ID_FIELDS, content_ids, read_ids
+from shillwatch.replay.reading.labels import read_labels
+from shillwatch.replay.reading.options import ReadOptions
+from shillwatch.replay.reading.ratings import read_ratings
+from shillwatch.replay.reading.result import Account, ColumnUse, quoted
+from shillwatch.replay.reading.table import Table
+from shillwatch.replay.reading.times import read_times
 
 # `fake` is null in a file without labels, and `time` in one without times.
 ROW_SCHEMA = pl.Schema(

@@ -7,10 +7,10 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from models.events import MAX_EVENT_BYTES, BadEvent, Review, decode_event
-from models.frames import EVENT_TYPES, event_frame
-from replay.reading.column_names import field_named
-from replay.reading.result import Account, quoted
+from shillwatch.models.schema.events import MAX_EVENT_BYTES, BadEvent, Review, decode_event
+from shillwatch.models.schema.frames import EVENT_TYPES, event_frame
+from shillwatch.replay.reading.column_names import field_named
+from shillwatch.replay.reading.result import Account, quoted
 
 _PROBED_LINES = 50
 _SUBJECTS = {"trust": "id", "erase": "user_id"}  # the other events name a review

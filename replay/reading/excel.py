@@ -9,11 +9,17 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from models.errors import UserError
-from replay.reading.limits import check_shape, check_size
-from replay.reading.options import ReadOptions
-from replay.reading.result import Account, quoted
-from replay.reading.table import OPENING_ROWS, Table, cell_names, find_header, header_strength
+from shillwatch.models.errors import UserError
+from shillwatch.replay.reading.limits import check_shape, check_size
+from shillwatch.replay.reading.options import ReadOptions
+from shillwatch.replay.reading.result import Account, quoted
+from shillwatch.replay.reading.table import (
+    OPENING_ROWS,
+    Table,
+    cell_names,
+    find_header,
+    header_strength,
+)
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader

@@ -5,16 +5,21 @@ import re
 
 import polars as pl
 
-from models.errors import UserError
-from replay.reading.delimited import read_delimited, read_in_place
-from replay.reading.event_log import event_share, line_batches, opening_lines, read_event_log
-from replay.reading.excel import WORKBOOK_MAGIC, read_workbook
-from replay.reading.json_records import is_json, read_records, split_records
-from replay.reading.options import ReadOptions
-from replay.reading.parquet import PARQUET_MAGIC, read_parquet
-from replay.reading.result import Account
-from replay.reading.source import Source, as_utf8
-from replay.reading.table import Table
+from shillwatch.models.errors import UserError
+from shillwatch.replay.reading.delimited import read_delimited, read_in_place
+from shillwatch.replay.reading.event_log import (
+    event_share,
+    line_batches,
+    opening_lines,
+    read_event_log,
+)
+from shillwatch.replay.reading.excel import WORKBOOK_MAGIC, read_workbook
+from shillwatch.replay.reading.json_records import is_json, read_records, split_records
+from shillwatch.replay.reading.options import ReadOptions
+from shillwatch.replay.reading.parquet import PARQUET_MAGIC, read_parquet
+from shillwatch.replay.reading.result import Account
+from shillwatch.replay.reading.source import Source, as_utf8
+from shillwatch.replay.reading.table import Table
 
 _MARKUP = re.compile(rb"\s*<(?:\?xml|!doctype|html|table)", re.IGNORECASE)
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import polars as pl
 import xxhash
 
-from models.counting import counted
-from replay.reading.cells import NO_VALUE
-from replay.reading.result import Account, quoted
+from shillwatch.models.sentences import counted
+from shillwatch.replay.reading.cells import NO_VALUE
+from shillwatch.replay.reading.result import Account, quoted
 
 _ROUNDED = r"^\d(?:[.,]\d+)?[eE]\+\d+$"  # what a spreadsheet leaves of a long number
 _MASKED = r"\*\*|^[^*]\*[^*]?$|＊"

@@ -3,17 +3,17 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from models.errors import UserError
-from models.memory_store import MemoryStore
-from replay.reading.columns import describe, find_column, match_columns
-from replay.reading.dump import CONTENT
-from replay.reading.formats import read_file
-from replay.reading.options import NO_COLUMN, ReadOptions
-from replay.reading.past import Past
-from replay.reading.result import Account, Reading, printable
-from replay.reading.roles import add_table, evidence_count
-from replay.reading.table import Table
-from replay.reading.timeline import Timeline
+from shillwatch.models.errors import UserError
+from shillwatch.models.state.memory_store import MemoryStore
+from shillwatch.replay.reading.columns import describe, find_column, match_columns
+from shillwatch.replay.reading.dump import CONTENT
+from shillwatch.replay.reading.formats import read_file
+from shillwatch.replay.reading.options import NO_COLUMN, ReadOptions
+from shillwatch.replay.reading.past import Past
+from shillwatch.replay.reading.result import Account, Reading, printable
+from shillwatch.replay.reading.roles import add_table, evidence_count
+from shillwatch.replay.reading.table import Table
+from shillwatch.replay.reading.timeline import Timeline
 
 
 def read_inputs(

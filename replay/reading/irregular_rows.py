@@ -7,10 +7,10 @@ from itertools import islice
 
 import polars as pl
 
-from models.counting import counted
-from replay.reading.layout import Layout
-from replay.reading.result import Account
-from replay.reading.table import Table, cell_names
+from shillwatch.models.sentences import counted
+from shillwatch.replay.reading.layout import Layout
+from shillwatch.replay.reading.result import Account
+from shillwatch.replay.reading.table import Table, cell_names
 
 _BATCH_ROWS = 50_000
 _LONGEST_ROW_LINES = 1_000

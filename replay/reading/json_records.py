@@ -8,13 +8,13 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from models.errors import UserError
-from replay.reading.column_names import field_named, plain_name
-from replay.reading.event_log import Batch
-from replay.reading.limits import MAX_COLUMNS, check_shape
-from replay.reading.options import ReadOptions
-from replay.reading.result import Account, quoted
-from replay.reading.table import Table, cell_names
+from shillwatch.models.errors import UserError
+from shillwatch.replay.reading.column_names import field_named, plain_name
+from shillwatch.replay.reading.event_log import Batch
+from shillwatch.replay.reading.limits import MAX_COLUMNS, check_shape
+from shillwatch.replay.reading.options import ReadOptions
+from shillwatch.replay.reading.result import Account, quoted
+from shillwatch.replay.reading.table import Table, cell_names
 
 _BATCH_RECORDS = 10_000
 _FLATTENED_LEVELS = 3

@@ -2,11 +2,11 @@
 
 import polars as pl
 
-from models.errors import UserError
-from replay.reading.cells import by_distinct, folded
-from replay.reading.column_names import GENUINE_HEADERS, plain_name
-from replay.reading.options import ReadOptions
-from replay.reading.result import Account, quoted
+from shillwatch.models.errors import UserError
+from shillwatch.replay.reading.cells import by_distinct, folded
+from shillwatch.replay.reading.column_names import GENUINE_HEADERS, plain_name
+from shillwatch.replay.reading.options import ReadOptions
+from shillwatch.replay.reading.result import Account, quoted
 
 _YES = {"1", "+", "y", "yes", "true", "t", "是"}
 _NO = {"0", "-", "n", "no", "false", "f", "否"}

@@ -6,8 +6,8 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
 
-from replay.reading.options import ReadOptions
-from replay.reading.table import OPENING_ROWS, find_header, header_strength
+from shillwatch.replay.reading.options import ReadOptions
+from shillwatch.replay.reading.table import OPENING_ROWS, find_header, header_strength
 
 _SEPARATORS = ",\t;| "
 _OPENING_BYTES = 2**16

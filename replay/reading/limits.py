@@ -1,6 +1,6 @@
 """How much one input may hold. The limits on single fields are those of `models.events`."""
 
-from models.errors import UserError
+from shillwatch.models.errors import UserError
 
 MAX_INPUT_BYTES = 4 * 2**30  # after decompression
 MAX_EXPANSION = 200  # reviews compress about five to one

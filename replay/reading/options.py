@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from zoneinfo import ZoneInfo
 
-from models.errors import UserError
+from shillwatch.models.errors import UserError
 
 FIELDS = (
     "review_id",

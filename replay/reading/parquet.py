@@ -4,9 +4,9 @@ import io
 
 import polars as pl
 
-from models.errors import UserError
-from replay.reading.limits import MAX_EXPANSION, check_shape, check_size
-from replay.reading.table import Table, cell_names
+from shillwatch.models.errors import UserError
+from shillwatch.replay.reading.limits import MAX_EXPANSION, check_shape, check_size
+from shillwatch.replay.reading.table import Table, cell_names
 
 PARQUET_MAGIC = b"PAR1"
 

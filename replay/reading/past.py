@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
-from models.identity import entity_keys
-from models.memory_store import MemoryStore
-from models.records import State
+from shillwatch.models.schema.ids import entity_keys
+from shillwatch.models.state.memory_store import MemoryStore
+from shillwatch.models.state.rows import State
 
 
 class Past:

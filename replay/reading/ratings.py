@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from models.errors import UserError
-from replay.reading.cells import by_distinct, folded
-from replay.reading.options import ReadOptions
-from replay.reading.result import Account
+from shillwatch.models.errors import UserError
+from shillwatch.replay.reading.cells import by_distinct, folded
+from shillwatch.replay.reading.options import ReadOptions
+from shillwatch.replay.reading.result import Account
 
 _USUAL_TOPS = (5, 10, 20, 50, 100)
 _WITHIN_SCALE = 0.75  # a few wild values are mistakes, and no sign of a longer scale

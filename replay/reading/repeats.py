@@ -2,11 +2,11 @@
 
 import polars as pl
 
-from models.counting import counted
-from models.errors import UserError
-from replay.reading.dump import CONTENT
-from replay.reading.identities import content_ids
-from replay.reading.result import quoted
+from shillwatch.models.errors import UserError
+from shillwatch.models.sentences import counted
+from shillwatch.replay.reading.dump import CONTENT
+from shillwatch.replay.reading.identities import content_ids
+from shillwatch.replay.reading.result import quoted
 
 _OWNER = ("user_id", "product_id")
 

@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 import msgspec
 import polars as pl
 
-from models.counting import counted
-from models.errors import UserError
-from replay.reading.limits import MAX_REJECTED_CONTENT
+from shillwatch.models.errors import UserError
+from shillwatch.models.sentences import counted
+from shillwatch.replay.reading.limits import MAX_REJECTED_CONTENT
 
 _SHOWN_REJECTIONS = 3
 _EARLY_STOP_ROWS = 10_000

@@ -2,13 +2,13 @@
 
 import polars as pl
 
-from models.errors import UserError
-from replay.reading.column_names import plain_name
-from replay.reading.columns import CLOCK, describe
-from replay.reading.dump import DumpReader
-from replay.reading.result import Account, quoted
-from replay.reading.table import Table
-from replay.reading.timeline import Timeline
+from shillwatch.models.errors import UserError
+from shillwatch.replay.reading.column_names import plain_name
+from shillwatch.replay.reading.columns import CLOCK, describe
+from shillwatch.replay.reading.dump import DumpReader
+from shillwatch.replay.reading.result import Account, quoted
+from shillwatch.replay.reading.table import Table
+from shillwatch.replay.reading.timeline import Timeline
 
 _REPORT_FIELDS = {"review_id", "time", CLOCK, "label", "label_time"}
 _REPORT_REMARKS = ("reason", "source", "note", "report", "actor", "原因", "理由", "备注", "举报")

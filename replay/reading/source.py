@@ -11,9 +11,9 @@ from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
-from models.errors import UserError
-from replay.reading.limits import check_size
-from replay.reading.result import Account, quoted
+from shillwatch.models.errors import UserError
+from shillwatch.replay.reading.limits import check_size
+from shillwatch.replay.reading.result import Account, quoted
 
 BLOCK_BYTES = 2**20
 _GZIP = b"\x1f\x8b"

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from replay.reading.column_names import field_named, plain_name
-from replay.reading.options import ReadOptions
+from shillwatch.replay.reading.column_names import field_named, plain_name
+from shillwatch.replay.reading.options import ReadOptions
 
 OPENING_ROWS = 50  # a header is looked for in these
 _NUMBER_OR_DATE = re.compile(r"\s*[-+]?\d[\d\s.,:/TZ+-]*")

@@ -4,14 +4,14 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from models.counting import counted
-from models.events import LATEST_TIME
-from models.frames import EVENT_SCHEMA
-from replay.reading.dump import CONTENT
-from replay.reading.identities import draws
-from replay.reading.options import ReadOptions
-from replay.reading.past import Past
-from replay.reading.repeats import all_distinct, settle_repeats
+from shillwatch.models.schema.events import LATEST_TIME
+from shillwatch.models.schema.frames import EVENT_SCHEMA
+from shillwatch.models.sentences import counted
+from shillwatch.replay.reading.dump import CONTENT
+from shillwatch.replay.reading.identities import draws
+from shillwatch.replay.reading.options import ReadOptions
+from shillwatch.replay.reading.past import Past
+from shillwatch.replay.reading.repeats import all_distinct, settle_repeats
 
 MADE_UP_START = 1_577_836_800.0  # 2020-01-01
 YEAR = 365 * 86_400

@@ -2,11 +2,11 @@
 
 import polars as pl
 
-from models.events import LATEST_TIME
-from replay.reading.cells import by_distinct, folded
-from replay.reading.dates import read_dates
-from replay.reading.options import ReadOptions
-from replay.reading.result import Account
+from shillwatch.models.schema.events import LATEST_TIME
+from shillwatch.replay.reading.cells import by_distinct, folded
+from shillwatch.replay.reading.dates import read_dates
+from shillwatch.replay.reading.options import ReadOptions
+from shillwatch.replay.reading.result import Account
 
 _DAY = 86_400
 _EARLIEST_UNIX = 4e8  # 1982; smaller numbers are more likely counts, or dates such as 202503020905

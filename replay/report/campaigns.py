@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from models.counting import counted
-from models.messages import Alert, Campaign
-from replay.report.figures import Metrics
-from replay.report.findings import Findings
-from replay.report.formats import MISSING, decimal, short_id
-from replay.report.layout import Block, Details, Section, Table, Text
+from shillwatch.models.schema.messages import Alert, Campaign
+from shillwatch.models.sentences import counted
+from shillwatch.replay.report.figures import Metrics
+from shillwatch.replay.report.findings import Findings
+from shillwatch.replay.report.formats import MISSING, decimal, short_id
+from shillwatch.replay.report.layout import Block, Details, Section, Table, Text
 
 TOP_CAMPAIGNS = 12
 TOP_TARGETS = 8

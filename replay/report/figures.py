@@ -6,9 +6,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from replay.metrics import Ranking, calibration, flag_quality, ratio, score_bins
-from replay.report.findings import Findings
-from replay.report.grading import Answers, Basis, choose_basis, known_answers, reviews_with_answers
+from shillwatch.replay.metrics import Ranking, calibration, flag_quality, ratio, score_bins
+from shillwatch.replay.report.findings import Findings
+from shillwatch.replay.report.grading import (
+    Answers,
+    Basis,
+    choose_basis,
+    known_answers,
+    reviews_with_answers,
+)
 
 METRICS_SCHEMA = 1
 SCORE_BINS = 20

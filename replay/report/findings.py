@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 if TYPE_CHECKING:
-    from models.messages import Alert
+    from shillwatch.models.schema.messages import Alert
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from replay.report.findings import Findings
+from shillwatch.replay.report.findings import Findings
 
 # Even when every fake is reported, the last reports fall after the end of the log. So few
 # hidden fakes are no test of finding them.

@@ -1,15 +1,15 @@
 """report.html: the outcome first, then the evidence for it, then the suspects."""
 
-from models.counting import counted
-from replay.report.campaigns import campaign_section
-from replay.report.figures import Metrics
-from replay.report.findings import Findings
-from replay.report.formats import date, decimal, percent, shortened
-from replay.report.layout import Block, Row, Section, Text, Tile, render_page
-from replay.report.plots import score_distribution
-from replay.report.quality import quality_sections
-from replay.report.summary import cautions, final_name, why_ungraded
-from replay.report.suspects import suspect_sections
+from shillwatch.models.sentences import counted
+from shillwatch.replay.report.campaigns import campaign_section
+from shillwatch.replay.report.figures import Metrics
+from shillwatch.replay.report.findings import Findings
+from shillwatch.replay.report.formats import date, decimal, percent, shortened
+from shillwatch.replay.report.layout import Block, Row, Section, Text, Tile, render_page
+from shillwatch.replay.report.plots import score_distribution
+from shillwatch.replay.report.quality import quality_sections
+from shillwatch.replay.report.summary import cautions, final_name, why_ungraded
+from shillwatch.replay.report.suspects import suspect_sections
 
 AGAINST_HIDDEN_FAKES = (
     "Graded against hidden fakes: reviews that the labels mark as fake, but whose label the "

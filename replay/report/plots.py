@@ -1,10 +1,10 @@
 """The report's plots, each with the caption that says how to read it."""
 
-from replay.report.charts import Axis, Bars, Line, bar_chart, line_chart
-from replay.report.figures import SCORE_BINS, Metrics
-from replay.report.formats import date, percent
-from replay.report.layout import Figure
-from replay.report.summary import final_name
+from shillwatch.replay.report.charts import Axis, Bars, Line, bar_chart, line_chart
+from shillwatch.replay.report.figures import SCORE_BINS, Metrics
+from shillwatch.replay.report.formats import date, percent
+from shillwatch.replay.report.layout import Figure
+from shillwatch.replay.report.summary import final_name
 
 LEAST_IN_BIN = 10
 

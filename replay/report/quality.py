@@ -1,11 +1,11 @@
 """The sections that grade the scores."""
 
-from models.counting import counted
-from replay.report import plots
-from replay.report.figures import Metrics
-from replay.report.formats import decimal, percent
-from replay.report.layout import Row, Section, Table, Text
-from replay.report.summary import final_name
+from shillwatch.models.sentences import counted
+from shillwatch.replay.report import plots
+from shillwatch.replay.report.figures import Metrics
+from shillwatch.replay.report.formats import decimal, percent
+from shillwatch.replay.report.layout import Row, Section, Table, Text
+from shillwatch.replay.report.summary import final_name
 
 
 def quality_sections(metrics: Metrics) -> list[Section]:

@@ -1,9 +1,9 @@
 """A replay in a few sentences, for the terminal and for the top of the page."""
 
-from models.counting import counted
-from replay.report.figures import Metrics
-from replay.report.findings import Findings
-from replay.report.formats import decimal, percent
+from shillwatch.models.sentences import counted
+from shillwatch.replay.report.figures import Metrics
+from shillwatch.replay.report.findings import Findings
+from shillwatch.replay.report.formats import decimal, percent
 
 FEW_FAKES = 50
 

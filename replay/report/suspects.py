@@ -4,12 +4,12 @@ from typing import Any
 
 import polars as pl
 
-from models.counting import counted
-from models.identity import Entity, canonical_ids
-from models.messages import Alert
-from replay.report.findings import Findings
-from replay.report.formats import MISSING, date, decimal, short_id, shortened
-from replay.report.layout import Section, Table, Text
+from shillwatch.models.schema.ids import Entity, canonical_ids
+from shillwatch.models.schema.messages import Alert
+from shillwatch.models.sentences import counted
+from shillwatch.replay.report.findings import Findings
+from shillwatch.replay.report.formats import MISSING, date, decimal, short_id, shortened
+from shillwatch.replay.report.layout import Section, Table, Text
 
 TOP_REVIEWS = 15
 PER_CAMPAIGN = 2  # or one campaign would fill the list

@@ -1,6 +1,6 @@
 """Invented review traffic with known fakes and campaigns."""
 
-from replay.simulator.options import SimulationOptions
-from replay.simulator.stream import Simulation, simulate
+from shillwatch.replay.simulator.options import SimulationOptions
+from shillwatch.replay.simulator.stream import Simulation, simulate
 
 __all__ = ["Simulation", "SimulationOptions", "simulate"]

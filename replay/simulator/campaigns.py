@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from replay.simulator.honest import established_accounts, new_accounts
-from replay.simulator.world import SUBNETS, Columns, World, stacked
+from shillwatch.replay.simulator.honest import established_accounts, new_accounts
+from shillwatch.replay.simulator.world import SUBNETS, Columns, World, stacked
 
 SMALLEST, LARGEST = 8, 150
 LONE_SHARE = 0.08  # of the fakes

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import polars as pl
 
-from models.errors import UserError
-from replay.files import replacing_in
-from replay.simulator.stream import Simulation
+from shillwatch.models.errors import UserError
+from shillwatch.replay.files import replacing_in
+from shillwatch.replay.simulator.stream import Simulation
 
 REVIEW_FIELDS = ("review_id", "user_id", "ip", "product_id", "rating", "time", "text")
 _SLICE = 100_000  # events turned into JSON at a time

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from replay.simulator.world import DAY, Columns, World, stacked
+from shillwatch.replay.simulator.world import DAY, Columns, World, stacked
 
 OPENING_SHARE = 0.04  # of honest reviews
 REVIEWS_PER_OPENING = 60

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from replay.simulator.world import HOSTS, SUBNETS
+from shillwatch.replay.simulator.world import HOSTS, SUBNETS
 
 IPV6_SHARE = 0.12  # of subnets
 _HEX_GROUPS = pl.Series([f"{group:04x}" for group in range(2**16)])

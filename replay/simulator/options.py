@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from models.errors import UserError
+from shillwatch.models.errors import UserError
 
 TEXT_CHOICES = ("english", "chinese", "none")
 RANGES = {

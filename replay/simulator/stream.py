@@ -6,13 +6,13 @@ from datetime import UTC, datetime
 import numpy as np
 import polars as pl
 
-from models.frames import EVENT_SCHEMA
-from replay.simulator.campaigns import KINDS, fake_reviews
-from replay.simulator.honest import OPENING_SHARE, everyday_reviews, openings
-from replay.simulator.names import opaque_ids, written_addresses
-from replay.simulator.options import SimulationOptions
-from replay.simulator.text import review_texts
-from replay.simulator.world import DAY, Columns, World, stacked
+from shillwatch.models.schema.frames import EVENT_SCHEMA
+from shillwatch.replay.simulator.campaigns import KINDS, fake_reviews
+from shillwatch.replay.simulator.honest import OPENING_SHARE, everyday_reviews, openings
+from shillwatch.replay.simulator.names import opaque_ids, written_addresses
+from shillwatch.replay.simulator.options import SimulationOptions
+from shillwatch.replay.simulator.text import review_texts
+from shillwatch.replay.simulator.world import DAY, Columns, World, stacked
 
 START = datetime(2025, 1, 1, tzinfo=UTC).timestamp()
 SHORTEST_DELAY = 60

@@ -7,9 +7,9 @@ seed, except for the few words that each one changes.
 import numpy as np
 import polars as pl
 
-from models.identity import mix
-from replay.simulator.phrasebook import MOODS, Phrasebook, phrasebook
-from replay.simulator.world import Columns
+from shillwatch.models.schema.ids import mix
+from shillwatch.replay.simulator.phrasebook import MOODS, Phrasebook, phrasebook
+from shillwatch.replay.simulator.world import Columns
 
 STOCK_SHARE = 0.05  # of reviews that only say something like "Very good"
 REWORDED_SHARE = 0.1  # of a template's words

@@ -6,20 +6,20 @@ import sys
 
 import typer
 
-from models.errors import UserError
-from stream_app.cli.alerts import alerts
-from stream_app.cli.dead_letters import dead_letters
-from stream_app.cli.erase import erase
-from stream_app.cli.evaluate import evaluate
-from stream_app.cli.model import model
-from stream_app.cli.replay import replay
-from stream_app.cli.schema import schema
-from stream_app.cli.send import send
-from stream_app.cli.serve import serve
-from stream_app.cli.simulate import simulate
-from stream_app.cli.snapshots import backup, restore
-from stream_app.cli.status import status
-from stream_app.cli.worker import worker
+from shillwatch.models.errors import UserError
+from shillwatch.stream_app.cli.alerts import alerts
+from shillwatch.stream_app.cli.dead_letters import dead_letters
+from shillwatch.stream_app.cli.erase import erase
+from shillwatch.stream_app.cli.evaluate import evaluate
+from shillwatch.stream_app.cli.model import model
+from shillwatch.stream_app.cli.replay import replay
+from shillwatch.stream_app.cli.schema import schema
+from shillwatch.stream_app.cli.send import send
+from shillwatch.stream_app.cli.serve import serve
+from shillwatch.stream_app.cli.simulate import simulate
+from shillwatch.stream_app.cli.snapshots import backup, restore
+from shillwatch.stream_app.cli.status import status
+from shillwatch.stream_app.cli.worker import worker
 
 app = typer.Typer(
     help="Find the fake reviews that a site's own filter misses.",

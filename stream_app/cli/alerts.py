@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from stream_app.cli.server_options import KafkaOption, NamespaceOption
+from shillwatch.stream_app.cli.server_options import KafkaOption, NamespaceOption
 
 
 def alerts(
@@ -33,10 +33,10 @@ def alerts(
     namespace: NamespaceOption = None,
 ) -> None:
     """Follow the alerts: a table on a terminal, JSON Lines in a pipe, or a webhook."""
-    from stream_app.consumers.alerts import feed_alerts, print_alerts
-    from stream_app.consumers.output import warn
-    from stream_app.kafka.reader import TopicReader
-    from stream_app.settings import load_settings
+    from shillwatch.stream_app.consumers.alerts import feed_alerts, print_alerts
+    from shillwatch.stream_app.consumers.output import warn
+    from shillwatch.stream_app.kafka.reader import TopicReader
+    from shillwatch.stream_app.settings import load_settings
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that the position is committed
     settings = load_settings(kafka=kafka, namespace=namespace)
@@ -46,7 +46,7 @@ def alerts(
     if webhook is None:
         print_alerts(reader)
     else:
-        from stream_app.consumers.webhook import WebhookSender
+        from shillwatch.stream_app.consumers.webhook import WebhookSender
 
         sender = WebhookSender(webhook, settings, give_up_after, warn)
         reader.group = reader.group or sender.group

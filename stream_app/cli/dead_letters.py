@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from stream_app.cli.server_options import KafkaOption, NamespaceOption
+from shillwatch.stream_app.cli.server_options import KafkaOption, NamespaceOption
 
 dead_letters = typer.Typer(help="The messages that could not be used.", no_args_is_help=True)
 
@@ -12,8 +12,8 @@ dead_letters = typer.Typer(help="The messages that could not be used.", no_args_
 @dead_letters.command("list")
 def list_letters(kafka: KafkaOption = None, namespace: NamespaceOption = None) -> None:
     """Show each with its cause: a table on a terminal, JSON Lines in a pipe."""
-    from stream_app.consumers.dead_letters import print_letters
-    from stream_app.settings import load_settings
+    from shillwatch.stream_app.consumers.dead_letters import print_letters
+    from shillwatch.stream_app.settings import load_settings
 
     print_letters(load_settings(kafka=kafka, namespace=namespace))
 
@@ -28,9 +28,9 @@ def resend(
     namespace: NamespaceOption = None,
 ) -> None:
     """Send again those that are valid events now. Doing so twice counts nothing twice."""
-    from models.errors import UserError
-    from stream_app.consumers.dead_letters import resend_letters
-    from stream_app.settings import load_settings
+    from shillwatch.models.errors import UserError
+    from shillwatch.stream_app.consumers.dead_letters import resend_letters
+    from shillwatch.stream_app.settings import load_settings
 
     settings = load_settings(kafka=kafka, namespace=namespace)
     sent, invalid = resend_letters(settings, set(origins or ()))

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from stream_app.cli.server_options import KafkaOption, NamespaceOption, RedisOption
+from shillwatch.stream_app.cli.server_options import KafkaOption, NamespaceOption, RedisOption
 
 
 def erase(
@@ -14,8 +14,8 @@ def erase(
     namespace: NamespaceOption = None,
 ) -> None:
     """Remove a person's reviews, ids, texts and addresses from the live state, for good."""
-    from stream_app.erasure import erase_now
-    from stream_app.settings import load_settings
+    from shillwatch.stream_app.erasure import erase_now
+    from shillwatch.stream_app.settings import load_settings
 
     settings = load_settings(kafka=kafka, redis=redis, namespace=namespace)
     erased = erase_now(settings, user_id)

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from stream_app.cli.input_options import with_input_options
-from stream_app.cli.progress import progress_bar
+from shillwatch.stream_app.cli.input_options import with_input_options
+from shillwatch.stream_app.cli.progress import progress_bar
 
 if TYPE_CHECKING:
-    from replay.reading import ReadOptions
+    from shillwatch.replay.reading import ReadOptions
 
 
 @with_input_options
@@ -39,7 +39,7 @@ def evaluate(
     label_delay: Annotated[str | None, Option(hidden=True)] = None,
 ) -> None:
     """Cross-validate the published methods and the sweep on a labelled dump."""
-    from replay.evaluation.job import EvaluationJob
+    from shillwatch.replay.evaluation.job import EvaluationJob
 
     job = EvaluationJob(files, out, options, methods, force)
     job.run(typer.echo, partial(progress_bar, "Evaluating"))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
-    from replay.reading import ReadOptions
+    from shillwatch.replay.reading import ReadOptions
 
 _SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
@@ -58,7 +58,7 @@ def _read_options(
     ] = None,
     seed: Annotated[int, _option("N", "Seeds made-up times, delays and hidden fakes.")] = 0,
 ) -> "ReadOptions":
-    from replay.reading import ReadOptions
+    from shillwatch.replay.reading import ReadOptions
 
     return ReadOptions(
         columns=dict(map(_field_and_column, column or [])),

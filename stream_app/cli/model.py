@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from models.errors import UserError
-from stream_app.cli.server_options import NamespaceOption, RedisOption
+from shillwatch.models.errors import UserError
+from shillwatch.stream_app.cli.server_options import NamespaceOption, RedisOption
 
 if TYPE_CHECKING:
-    from models.model import Registry
+    from shillwatch.models.learning.model import Registry
 
 model = typer.Typer(help="The versions of the live model.", no_args_is_help=True)
 _ROW = "{:>7}  {:<16}  {:>9}  {:>9}  {:>12}  {}"
@@ -69,8 +69,8 @@ def _say_frozen(version: int) -> None:
 
 
 def _registry(redis: str | None, namespace: str | None) -> "Registry":
-    from models.model import Registry
-    from stream_app.redis.store import open_store
-    from stream_app.settings import load_settings
+    from shillwatch.models.learning.model import Registry
+    from shillwatch.stream_app.redis.store import open_store
+    from shillwatch.stream_app.settings import load_settings
 
     return Registry(open_store(load_settings(redis=redis, namespace=namespace)))

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from stream_app.cli.input_options import with_input_options
-from stream_app.cli.progress import progress_bar
+from shillwatch.stream_app.cli.input_options import with_input_options
+from shillwatch.stream_app.cli.progress import progress_bar
 
 if TYPE_CHECKING:
-    from replay.reading import ReadOptions
+    from shillwatch.replay.reading import ReadOptions
 
 
 @with_input_options
@@ -44,8 +44,8 @@ def replay(
     ] = False,
 ) -> None:
     """Score a dump or an event log in time order, with no servers."""
-    from models.sweep import AlertPolicy
-    from replay.job import ReplayJob
+    from shillwatch.models.sweep.run import AlertPolicy
+    from shillwatch.replay.job import ReplayJob
 
     policy = AlertPolicy(alert_threshold, alert_budget)
     job = ReplayJob(files, out, options, policy, not no_sweep, truth, resume, save, force)

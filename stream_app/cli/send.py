@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from stream_app.cli.input_options import with_input_options
-from stream_app.cli.server_options import KafkaOption, NamespaceOption
+from shillwatch.stream_app.cli.input_options import with_input_options
+from shillwatch.stream_app.cli.server_options import KafkaOption, NamespaceOption
 
 if TYPE_CHECKING:
-    from replay.reading import ReadOptions
+    from shillwatch.replay.reading import ReadOptions
 
 
 @with_input_options
@@ -25,12 +25,12 @@ def send(
     namespace: NamespaceOption = None,
 ) -> None:
     """Publish dumps or event logs to the events topic, in time order."""
-    from models.counting import counted
-    from replay.reading import read_inputs
-    from stream_app.kafka.publisher import Publisher
-    from stream_app.kafka.topics import create_topics
-    from stream_app.sending import messages_of
-    from stream_app.settings import load_settings
+    from shillwatch.models.sentences import counted
+    from shillwatch.replay.reading import read_inputs
+    from shillwatch.stream_app.kafka.publisher import Publisher
+    from shillwatch.stream_app.kafka.topics import create_topics
+    from shillwatch.stream_app.sending import messages_of
+    from shillwatch.stream_app.settings import load_settings
 
     settings = load_settings(kafka=kafka, namespace=namespace)
     with Publisher(settings) as publisher:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from stream_app.cli.server_options import KafkaOption, NamespaceOption, RedisOption
+from shillwatch.stream_app.cli.server_options import KafkaOption, NamespaceOption, RedisOption
 
 
 def serve(
@@ -26,8 +26,8 @@ def serve(
     """Run the HTTP API and the moderators' console."""
     # Batches here are small: handing them to other threads would cost more than it saves.
     os.environ.setdefault("POLARS_MAX_THREADS", "1")
-    from stream_app.settings import load_settings
-    from stream_app.web import server
+    from shillwatch.stream_app.settings import load_settings
+    from shillwatch.stream_app.web import server
 
     settings = load_settings(kafka=kafka, redis=redis, namespace=namespace)
     server.serve(settings, host, port, snapshot, lambda line: typer.echo(line, err=True))

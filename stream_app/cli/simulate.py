@@ -22,8 +22,8 @@ def simulate(
     force: Annotated[bool, Option("--force", help="Replace files of the same names.")] = False,
 ) -> None:
     """Invent review traffic with known fakes: events.jsonl and truth.csv."""
-    from replay import simulator
-    from replay.simulator.files import file_names, refuse_to_overwrite, write_simulation
+    from shillwatch.replay import simulator
+    from shillwatch.replay.simulator.files import file_names, refuse_to_overwrite, write_simulation
 
     options = simulator.SimulationOptions(
         reviews, seed, reported, fake_share, text, days, max_delay_days

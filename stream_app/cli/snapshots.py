@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from models.errors import UserError
-from stream_app.cli.server_options import NamespaceOption, RedisOption
+from shillwatch.models.errors import UserError
+from shillwatch.stream_app.cli.server_options import NamespaceOption, RedisOption
 
 if TYPE_CHECKING:
-    from models.memory_store import MemoryStore
+    from shillwatch.models.state.memory_store import MemoryStore
 
 SnapshotArgument = Annotated[Path, typer.Argument(metavar="SNAPSHOT", show_default=False)]
 
@@ -19,10 +19,10 @@ def backup(
     snapshot: SnapshotArgument, redis: RedisOption = None, namespace: NamespaceOption = None
 ) -> None:
     """Write the live state to one file, while the service runs."""
-    from replay.snapshot import check_target, save_snapshot
-    from stream_app.redis.backup import copy_state
-    from stream_app.redis.store import open_store
-    from stream_app.settings import load_settings
+    from shillwatch.replay.snapshot import check_target, save_snapshot
+    from shillwatch.stream_app.redis.backup import copy_state
+    from shillwatch.stream_app.redis.store import open_store
+    from shillwatch.stream_app.settings import load_settings
 
     settings = load_settings(redis=redis, namespace=namespace)
     check_target(snapshot)
@@ -46,10 +46,10 @@ def restore(
     namespace: NamespaceOption = None,
 ) -> None:
     """Make a backup or a saved replay the live state. Workers then catch up from Kafka."""
-    from replay.snapshot import load_swept
-    from stream_app.redis.connection import Connection
-    from stream_app.redis.restore import check_room, holds_state, replace_state
-    from stream_app.settings import load_settings
+    from shillwatch.replay.snapshot import load_swept
+    from shillwatch.stream_app.redis.connection import Connection
+    from shillwatch.stream_app.redis.restore import check_room, holds_state, replace_state
+    from shillwatch.stream_app.settings import load_settings
 
     settings = load_settings(redis=redis, namespace=namespace)
     connection = Connection(settings)
@@ -73,6 +73,6 @@ def restore(
 
 
 def _reviews(store: "MemoryStore") -> int:
-    from models.records import State
+    from shillwatch.models.state.rows import State
 
     return int((store.tables["reviews"].all["state"] == State.POSTED).sum())

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from stream_app.cli.server_options import KafkaOption, NamespaceOption, RedisOption
+from shillwatch.stream_app.cli.server_options import KafkaOption, NamespaceOption, RedisOption
 
 if TYPE_CHECKING:
-    from stream_app.redis.status import Status
+    from shillwatch.stream_app.redis.status import Status
 
 
 def status(
@@ -19,8 +19,8 @@ def status(
     """Show lag, workers, model, last sweep, dead letters and memory."""
     import msgspec
 
-    from stream_app.redis.status import read_status
-    from stream_app.settings import load_settings
+    from shillwatch.stream_app.redis.status import read_status
+    from shillwatch.stream_app.settings import load_settings
 
     found = read_status(load_settings(kafka=kafka, redis=redis, namespace=namespace))
     if as_json:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from stream_app.cli.server_options import KafkaOption, NamespaceOption, RedisOption
+from shillwatch.stream_app.cli.server_options import KafkaOption, NamespaceOption, RedisOption
 
 
 def worker(
@@ -32,9 +32,9 @@ def worker(
     """Score the events topic, learn and sweep. Start more for more throughput."""
     # Batches are too small to gain from a pool of threads, and waking it delays each of them.
     os.environ.setdefault("POLARS_MAX_THREADS", "1")
-    from stream_app.settings import load_settings
+    from shillwatch.stream_app.settings import load_settings
 
     settings = load_settings(kafka=kafka, redis=redis, namespace=namespace)
-    from stream_app.worker.run import run_worker
+    from shillwatch.stream_app.worker.run import run_worker
 
     run_worker(settings, metrics_host, metrics_port, skip_lost=skip_lost_events)

@@ -5,9 +5,14 @@ from collections.abc import Callable
 
 from kafka.consumer.fetcher import ConsumerRecord
 
-from models.messages import MESSAGE_SCHEMA, Alert
-from stream_app.consumers.output import RunningTable, decode_record, print_json_line, warn
-from stream_app.kafka.reader import TopicReader
+from shillwatch.models.schema.messages import MESSAGE_SCHEMA, Alert
+from shillwatch.stream_app.consumers.output import (
+    RunningTable,
+    decode_record,
+    print_json_line,
+    warn,
+)
+from shillwatch.stream_app.kafka.reader import TopicReader
 
 AlertSink = Callable[[Alert, bytes], None]  # an alert, and its JSON as the topic holds it
 

@@ -7,14 +7,19 @@ from collections.abc import Callable
 import msgspec
 from kafka.consumer.fetcher import ConsumerRecord
 
-from models.errors import UserError
-from models.events import BadEvent, decode_event
-from stream_app.consumers.output import RunningTable, decode_record, print_json_line, warn
-from stream_app.kafka.dead_letters import DEAD_LETTER_SCHEMA, DeadLetter
-from stream_app.kafka.event_messages import event_message
-from stream_app.kafka.publisher import Message, Publisher
-from stream_app.kafka.reader import TopicReader
-from stream_app.settings import Settings
+from shillwatch.models.errors import UserError
+from shillwatch.models.schema.events import BadEvent, decode_event
+from shillwatch.stream_app.consumers.output import (
+    RunningTable,
+    decode_record,
+    print_json_line,
+    warn,
+)
+from shillwatch.stream_app.kafka.dead_letters import DEAD_LETTER_SCHEMA, DeadLetter
+from shillwatch.stream_app.kafka.event_messages import event_message
+from shillwatch.stream_app.kafka.publisher import Message, Publisher
+from shillwatch.stream_app.kafka.reader import TopicReader
+from shillwatch.stream_app.settings import Settings
 
 _RESEND_BATCH = 500
 

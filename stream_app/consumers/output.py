@@ -9,9 +9,9 @@ import msgspec
 from kafka.consumer.fetcher import ConsumerRecord
 from rich.cells import cell_len, set_cell_size
 
-from models.errors import UserError
-from replay.reading.result import printable
-from stream_app.kafka.reader import origin_of
+from shillwatch.models.errors import UserError
+from shillwatch.replay.reading.result import printable
+from shillwatch.stream_app.kafka.reader import origin_of
 
 Shape = TypeVar("Shape", bound=msgspec.Struct)
 

@@ -9,9 +9,9 @@ from datetime import UTC, datetime
 import httpx
 from standardwebhooks import Webhook
 
-from models.errors import UserError
-from models.messages import Alert
-from stream_app.settings import Settings
+from shillwatch.models.errors import UserError
+from shillwatch.models.schema.messages import Alert
+from shillwatch.stream_app.settings import Settings
 
 REQUEST_SECONDS = 15
 FIRST_WAIT_SECONDS = 0.5

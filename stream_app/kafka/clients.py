@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, errors
 
-from models.errors import UserError
-from stream_app.kafka.security import security_options, tls_context
-from stream_app.settings import Settings
+from shillwatch.models.errors import UserError
+from shillwatch.stream_app.kafka.security import security_options, tls_context
+from shillwatch.stream_app.settings import Settings
 
 CONNECT_SECONDS = 5
 DELIVERY_SECONDS = 30

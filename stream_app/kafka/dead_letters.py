@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 import msgspec
 import xxhash
 
-from models.events import LATEST_TIME
-from stream_app.kafka.publisher import Message
-from stream_app.settings import Settings
+from shillwatch.models.schema.events import LATEST_TIME
+from shillwatch.stream_app.kafka.publisher import Message
+from shillwatch.stream_app.settings import Settings
 
 DEAD_LETTER_SCHEMA = 1
 # In base64 this still fits the topic. Only a compressed message or a file's row can be longer.

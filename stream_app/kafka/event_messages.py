@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from models.events import Event, encode_event
-from models.frames import event_objects
-from stream_app.kafka.publisher import Message
-from stream_app.settings import Settings
+from shillwatch.models.schema.events import Event, encode_event
+from shillwatch.models.schema.frames import event_objects
+from shillwatch.stream_app.kafka.publisher import Message
+from shillwatch.stream_app.settings import Settings
 
 
 def event_message(settings: Settings, event: Event) -> Message:

@@ -8,9 +8,9 @@ from typing import NamedTuple, Self
 from kafka import KafkaProducer
 from kafka.errors import KafkaError, MessageSizeTooLargeError
 
-from models.errors import UserError
-from stream_app.kafka.clients import DELIVERY_SECONDS, connect_producer, kafka_errors
-from stream_app.settings import Settings
+from shillwatch.models.errors import UserError
+from shillwatch.stream_app.kafka.clients import DELIVERY_SECONDS, connect_producer, kafka_errors
+from shillwatch.stream_app.settings import Settings
 
 _UNCONFIRMED_MESSAGES = 5_000  # kafka-python's own buffer has no bound
 

@@ -10,17 +10,17 @@ from kafka import KafkaConsumer, TopicPartition
 from kafka.consumer.fetcher import ConsumerRecord
 from kafka.structs import OffsetAndMetadata
 
-from models.errors import UserError
-from stream_app.kafka import topics
-from stream_app.kafka.clients import (
+from shillwatch.models.errors import UserError
+from shillwatch.stream_app.kafka import topics
+from shillwatch.stream_app.kafka.clients import (
     CONNECT_SECONDS,
     KafkaUnavailable,
     kafka_errors,
     open_admin,
     open_consumer,
 )
-from stream_app.kafka.topics import Offsets
-from stream_app.settings import Settings
+from shillwatch.stream_app.kafka.topics import Offsets
+from shillwatch.stream_app.settings import Settings
 
 _TIMEOUT_MS = CONNECT_SECONDS * 1000
 _CHECK_SECONDS = 2

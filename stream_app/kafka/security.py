@@ -4,8 +4,8 @@ import logging
 import ssl
 from typing import TYPE_CHECKING, Any
 
-from models.errors import UserError
-from stream_app.settings import Settings
+from shillwatch.models.errors import UserError
+from shillwatch.stream_app.settings import Settings
 
 if TYPE_CHECKING:
     from faust.auth import Credentials

@@ -6,8 +6,8 @@ from contextlib import suppress
 from kafka import KafkaAdminClient, TopicPartition, errors
 from kafka.admin import OffsetSpec
 
-from stream_app.kafka.clients import CONNECT_SECONDS, MAX_MESSAGE_BYTES, open_admin
-from stream_app.settings import Settings
+from shillwatch.stream_app.kafka.clients import CONNECT_SECONDS, MAX_MESSAGE_BYTES, open_admin
+from shillwatch.stream_app.settings import Settings
 
 # Well above the largest valid event, so that an oversized one becomes a dead letter
 # instead of an error that its producer may never look at.

@@ -2,15 +2,15 @@
 
 import time
 
-from models.errors import UserError
-from models.memory_store import MemoryStore
-from models.records import Keys, Rows
-from models.store import ROW_TYPES, Changes, TableName
-from models.transfer import piece_of, stored_values
-from stream_app.redis.commit import LogEntry, keys_from
-from stream_app.redis.mirror import ChangeLog, LogLost
-from stream_app.redis.presence import Lease
-from stream_app.redis.store import RedisStore
+from shillwatch.models.errors import UserError
+from shillwatch.models.state.memory_store import MemoryStore
+from shillwatch.models.state.rows import Keys, Rows
+from shillwatch.models.state.store import ROW_TYPES, Changes, TableName
+from shillwatch.models.state.transfer import piece_of, stored_values
+from shillwatch.stream_app.redis.commit import LogEntry, keys_from
+from shillwatch.stream_app.redis.mirror import ChangeLog, LogLost
+from shillwatch.stream_app.redis.presence import Lease
+from shillwatch.stream_app.redis.store import RedisStore
 
 _ATTEMPTS = 3
 _CATCH_UPS = 20

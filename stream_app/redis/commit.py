@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from models.outgoing import announced_alerts, announced_verdicts
-from models.records import Array, Keys
-from models.store import Changes
-from stream_app.redis.counts import pack_counts
+from shillwatch.models.alerts.outgoing import announced_alerts, announced_verdicts
+from shillwatch.models.state.rows import Array, Keys
+from shillwatch.models.state.store import Changes
+from shillwatch.stream_app.redis.counts import pack_counts
 
 # How long a parcel is left to the process that wrote or took it, before any other may send it.
 GRACE_MILLISECONDS = 3_000
@@ -21,7 +21,7 @@ _to_json = msgspec.json.Encoder().encode
 _to_msgpack = msgspec.msgpack.Encoder().encode
 
 
-class Parcel(NamedTuple):
+class OutboxEntry(NamedTuple):
     """The messages of one commit, as keys and JSON."""
 
     verdicts: list[tuple[bytes, bytes]]
@@ -112,7 +112,7 @@ class Request:
         }
 
     def _add_messages(self, changes: Changes) -> None:
-        parcel = Parcel(
+        parcel = OutboxEntry(
             [(each.review_id.encode(), _to_json(each)) for each in announced_verdicts(changes)],
             [(each.alert_id.encode(), _to_json(each)) for each in announced_alerts(changes)],
         )

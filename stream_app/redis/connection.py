@@ -11,10 +11,10 @@ from redis.backoff import NoBackoff
 from redis.commands.core import Script
 from redis.retry import Retry
 
-from models.errors import UserError
-from models.records import FORMAT_VERSION
-from stream_app.redis.errors import RedisUnavailable, explain
-from stream_app.settings import Settings
+from shillwatch.models.errors import UserError
+from shillwatch.models.state.rows import FORMAT_VERSION
+from shillwatch.stream_app.redis.errors import RedisUnavailable, explain
+from shillwatch.stream_app.settings import Settings
 
 Argument = bytes | str | int
 

@@ -2,10 +2,10 @@
 
 from redis import exceptions
 
-from models.errors import UserError
-from models.records import FORMAT_VERSION
-from models.store import Conflict
-from stream_app.settings import Settings
+from shillwatch.models.errors import UserError
+from shillwatch.models.state.rows import FORMAT_VERSION
+from shillwatch.models.state.store import Conflict
+from shillwatch.stream_app.settings import Settings
 
 
 class RedisUnavailable(UserError):

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import msgspec
 
-from models.records import REVIEW, SUBJECT
-from models.store import TableName
-from models.table import Table
-from stream_app.redis.commit import LogEntry, keys_from
-from stream_app.redis.store import RedisStore
+from shillwatch.models.state.keyed_rows import Table
+from shillwatch.models.state.rows import REVIEW, SUBJECT
+from shillwatch.models.state.store import TableName
+from shillwatch.stream_app.redis.commit import LogEntry, keys_from
+from shillwatch.stream_app.redis.store import RedisStore
 
 _ENTRIES_AT_ONCE = 500
 _decode_entry = msgspec.msgpack.Decoder(LogEntry).decode

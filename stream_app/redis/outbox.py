@@ -6,13 +6,13 @@ from typing import Self
 
 import msgspec
 
-from stream_app.kafka.publisher import Message, Publisher
-from stream_app.redis.commit import GRACE_MILLISECONDS, Parcel
-from stream_app.redis.store import RedisStore
-from stream_app.settings import Settings
+from shillwatch.stream_app.kafka.publisher import Message, Publisher
+from shillwatch.stream_app.redis.commit import GRACE_MILLISECONDS, OutboxEntry
+from shillwatch.stream_app.redis.store import RedisStore
+from shillwatch.stream_app.settings import Settings
 
 _PARCELS_AT_ONCE = 4
-_decode_parcel = msgspec.msgpack.Decoder(Parcel).decode
+_decode_parcel = msgspec.msgpack.Decoder(OutboxEntry).decode
 
 
 class Outbox:

@@ -4,7 +4,7 @@ import secrets
 
 import msgspec
 
-from stream_app.redis.connection import Connection
+from shillwatch.stream_app.redis.connection import Connection
 
 _SILENT_SECONDS = 10
 

@@ -9,15 +9,15 @@ from itertools import chain, islice
 import numpy as np
 import polars as pl
 
-from models.errors import UserError
-from models.memory_store import MemoryStore
-from models.records import Keys
-from models.store import Changes
-from models.transfer import pieces, stored_values, uncounted_changes
-from models.verdicts import REVISION_FLOOR
-from stream_app.redis.connection import Connection
-from stream_app.redis.errors import Restoring
-from stream_app.redis.store import RedisStore, clock_floor
+from shillwatch.models.alerts.verdicts import REVISION_FLOOR
+from shillwatch.models.errors import UserError
+from shillwatch.models.state.memory_store import MemoryStore
+from shillwatch.models.state.rows import Keys
+from shillwatch.models.state.store import Changes
+from shillwatch.models.state.transfer import pieces, stored_values, uncounted_changes
+from shillwatch.stream_app.redis.connection import Connection
+from shillwatch.stream_app.redis.errors import Restoring
+from shillwatch.stream_app.redis.store import RedisStore, clock_floor
 
 # Stored values.
 JUST_RESTORED = "just_restored"  # no worker has compared the positions with Kafka yet

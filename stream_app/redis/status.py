@@ -5,14 +5,14 @@ from contextlib import closing
 import msgspec
 import numpy as np
 
-from models.counters import COUNTERS
-from models.model import Registry
-from models.records import FAKE, State, labels_of
-from stream_app.kafka import topics
-from stream_app.kafka.clients import open_admin
-from stream_app.redis.presence import Board, WorkerNote
-from stream_app.redis.store import RedisStore, open_store
-from stream_app.settings import Settings
+from shillwatch.models.graph.nodes import COUNTERS
+from shillwatch.models.learning.model import Registry
+from shillwatch.models.state.rows import FAKE, State, labels_of
+from shillwatch.stream_app.kafka import topics
+from shillwatch.stream_app.kafka.clients import open_admin
+from shillwatch.stream_app.redis.presence import Board, WorkerNote
+from shillwatch.stream_app.redis.store import RedisStore, open_store
+from shillwatch.stream_app.settings import Settings
 
 
 class Status(msgspec.Struct, kw_only=True):

@@ -1,4 +1,4 @@
-"""The store contract (models.store) on Redis."""
+"""The store contract (models.state.store) on Redis."""
 
 import secrets
 import threading
@@ -12,16 +12,16 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from models.counters import COUNTERS
-from models.marks import MARKS
-from models.records import CONTENT_SCHEMA, Array, Keys, Rows
-from models.store import ROW_TYPES, Changes, Conflict, Position, TableName
-from models.verdicts import REVISION_FLOOR
-from stream_app.redis.commit import Request, key_bytes, keys_from
-from stream_app.redis.connection import Connection
-from stream_app.redis.counts import unpack_counts
-from stream_app.redis.errors import Paused, StateReplaced, StateRewound
-from stream_app.settings import Settings
+from shillwatch.models.alerts.verdicts import REVISION_FLOOR
+from shillwatch.models.arrival.trust import MARKS
+from shillwatch.models.graph.nodes import COUNTERS
+from shillwatch.models.state.rows import CONTENT_SCHEMA, Array, Keys, Rows
+from shillwatch.models.state.store import ROW_TYPES, Changes, Conflict, Position, TableName
+from shillwatch.stream_app.redis.commit import Request, key_bytes, keys_from
+from shillwatch.stream_app.redis.connection import Connection
+from shillwatch.stream_app.redis.counts import unpack_counts
+from shillwatch.stream_app.redis.errors import Paused, StateReplaced, StateRewound
+from shillwatch.stream_app.settings import Settings
 
 # Redis serves one call at a time, so each is kept to a few milliseconds.
 _KEYS_AT_ONCE = 2_000

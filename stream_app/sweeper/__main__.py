@@ -10,6 +10,6 @@ if __name__ == "__main__":
     # Before the imports, which are work too, and which start threads that inherit the priority.
     os.nice(_NICENESS)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the worker, which ends us
-    from stream_app.sweeper.run import run_sweeper
+    from shillwatch.stream_app.sweeper.run import run_sweeper
 
     run_sweeper(sys.stdin.buffer)

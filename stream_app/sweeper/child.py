@@ -9,8 +9,8 @@ from contextlib import suppress
 
 from pydantic import SecretStr
 
-from stream_app import logs
-from stream_app.settings import Settings
+from shillwatch.stream_app import logs
+from shillwatch.stream_app.settings import Settings
 
 _ONE_THREAD = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS")
 _STOP_SECONDS = 3

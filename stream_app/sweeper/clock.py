@@ -1,6 +1,6 @@
 """The event time that labels mature by: that of the slowest partition that is not idle."""
 
-from models.store import Position
+from shillwatch.models.state.store import Position
 
 _IDLE_SECONDS = 30
 

@@ -7,14 +7,14 @@ import threading
 from contextlib import suppress
 from typing import BinaryIO, NoReturn
 
-from stream_app import logs
-from stream_app.health import PASSING, Health
-from stream_app.redis.errors import LeaseLost, StateReplaced
-from stream_app.redis.outbox import Outbox
-from stream_app.redis.presence import Lease
-from stream_app.redis.store import RedisStore, open_store
-from stream_app.settings import Settings
-from stream_app.sweeper.tenure import Tenure
+from shillwatch.stream_app import logs
+from shillwatch.stream_app.health import TRANSIENT_ERRORS, Health
+from shillwatch.stream_app.redis.errors import LeaseLost, StateReplaced
+from shillwatch.stream_app.redis.outbox import Outbox
+from shillwatch.stream_app.redis.presence import Lease
+from shillwatch.stream_app.redis.store import RedisStore, open_store
+from shillwatch.stream_app.settings import Settings
+from shillwatch.stream_app.sweeper.loop import SweepLoop
 
 LEASE_SECONDS = 10
 
@@ -24,27 +24,27 @@ class _Sweeper:
         self._settings, self._health = settings, health
         self._store: RedisStore | None = None
         self._lease: Lease | None = None
-        self._tenure: Tenure | None = None
+        self._loop: SweepLoop | None = None
 
     def work(self) -> None:
         store, lease = self._connect()
         try:
             store.check()
             if store.lease is None:
-                self._tenure = None
+                self._loop = None
                 if not lease.take():
                     return
                 store.lease = lease.token
                 logs.info("Took the lease: this process learns and sweeps")
             if not lease.renew():
                 raise LeaseLost
-            self._tenure = self._tenure or Tenure(store, self._settings)
-            self._tenure.step()
+            self._loop = self._loop or SweepLoop(store, self._settings)
+            self._loop.step()
         except StateReplaced:
-            self._tenure = None
+            self._loop = None
         except LeaseLost:
             logs.warning("Lost the lease. Standing by")
-            store.lease = self._tenure = None
+            store.lease = self._loop = None
 
     def renew(self) -> None:
         """From a thread of its own, since a sweep may take longer than the lease lasts."""
@@ -52,7 +52,7 @@ class _Sweeper:
             self._lease.renew()
 
     def release(self) -> None:
-        with suppress(*PASSING):
+        with suppress(*TRANSIENT_ERRORS):
             if self._lease:
                 self._lease.release()
 

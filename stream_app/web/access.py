@@ -9,7 +9,7 @@ from itsdangerous import BadData, URLSafeTimedSerializer
 from starlette.requests import Request
 from starlette.responses import Response
 
-from stream_app.web.refusal import Refusal
+from shillwatch.stream_app.web.refusal import Refusal
 
 SESSION_SECONDS = 12 * 3600
 GUESSES_A_MINUTE = 20

@@ -9,15 +9,15 @@ from prometheus_client import CollectorRegistry
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from models.errors import UserError
-from stream_app import logs
-from stream_app.web.api import operations, routes
-from stream_app.web.console import assets, cases, decisions, pages, sign_in
-from stream_app.web.console.rendering import error_page, templates
-from stream_app.web.guard import Guard
-from stream_app.web.metrics import Timing
-from stream_app.web.refusal import Refusal, problem_response
-from stream_app.web.site import Site, TheSite
+from shillwatch.models.errors import UserError
+from shillwatch.stream_app import logs
+from shillwatch.stream_app.web.api import operations, routes
+from shillwatch.stream_app.web.console import assets, cases, decisions, pages, sign_in
+from shillwatch.stream_app.web.console.rendering import error_page, templates
+from shillwatch.stream_app.web.guard import Guard
+from shillwatch.stream_app.web.metrics import Timing
+from shillwatch.stream_app.web.refusal import Refusal, problem_response
+from shillwatch.stream_app.web.site import Site, TheSite
 
 _FOR_PROGRAMS = ("/v1/", "/healthz", "/metrics", "/openapi.json")
 

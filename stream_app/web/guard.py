@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from stream_app.web.refusal import Refusal, problem_response
+from shillwatch.stream_app.web.refusal import Refusal, problem_response
 
 MAX_BODY_BYTES = 10_000_000
 MAX_FORM_BYTES = 50_000

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
-from stream_app.health import Health
-from stream_app.kafka import topics
-from stream_app.kafka.clients import open_admin
-from stream_app.past_work import PastWork
-from stream_app.redis import Mirror, Outbox, RedisStore, open_store
-from stream_app.redis.presence import Board
-from stream_app.settings import Settings
-from stream_app.web.intake.batches import Intake
-from stream_app.web.reader import Reader
+from shillwatch.stream_app.health import Health
+from shillwatch.stream_app.kafka import topics
+from shillwatch.stream_app.kafka.clients import open_admin
+from shillwatch.stream_app.past_work import PastWork
+from shillwatch.stream_app.redis import Mirror, Outbox, RedisStore, open_store
+from shillwatch.stream_app.redis.presence import Board
+from shillwatch.stream_app.settings import Settings
+from shillwatch.stream_app.web.intake.batches import Intake
+from shillwatch.stream_app.web.reader import Reader
 
 _OUTBOX_SECONDS = 0.1
 _MIRROR_SECONDS = 1.0

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from fastapi import Query
 
-from models.events import MAX_ID_LENGTH, unix_seconds
-from stream_app.web.queries.alerts import CURSOR_PATTERN
-from stream_app.web.refusal import Refusal
+from shillwatch.models.schema.events import MAX_ID_LENGTH, unix_seconds
+from shillwatch.stream_app.web.queries.alerts import CURSOR_PATTERN
+from shillwatch.stream_app.web.refusal import Refusal
 
 After = Annotated[
     str | None, Query(pattern=CURSOR_PATTERN, description="`next` of the page before")

@@ -4,12 +4,12 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from models.memory_store import MemoryStore
-from models.model import Registry
-from models.store import Store
-from stream_app.redis import Mirror
-from stream_app.web.queries.columns import Columns
-from stream_app.web.queries.view import View
+from shillwatch.models.learning.model import Registry
+from shillwatch.models.state.memory_store import MemoryStore
+from shillwatch.models.state.store import Store
+from shillwatch.stream_app.redis import Mirror
+from shillwatch.stream_app.web.queries.columns import Columns
+from shillwatch.stream_app.web.queries.view import View
 
 
 class MemoryRows:

@@ -9,16 +9,16 @@ from pathlib import Path
 
 import uvicorn
 
-from models.errors import UserError
-from replay.snapshot import load_swept
-from stream_app import logs
-from stream_app.settings import Settings
-from stream_app.web.access import Access
-from stream_app.web.app import create_app
-from stream_app.web.interpreter import shorten_pauses
-from stream_app.web.live import open_live
-from stream_app.web.reader import MemoryRows, Reader
-from stream_app.web.site import Site
+from shillwatch.models.errors import UserError
+from shillwatch.replay.snapshot import load_swept
+from shillwatch.stream_app import logs
+from shillwatch.stream_app.settings import Settings
+from shillwatch.stream_app.web.access import Access
+from shillwatch.stream_app.web.app import create_app
+from shillwatch.stream_app.web.interpreter import shorten_pauses
+from shillwatch.stream_app.web.live import open_live
+from shillwatch.stream_app.web.reader import MemoryRows, Reader
+from shillwatch.stream_app.web.site import Site
 
 
 def serve(

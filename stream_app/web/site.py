@@ -5,10 +5,10 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from stream_app.web.access import Access
-from stream_app.web.live import Live
-from stream_app.web.reader import Reader
-from stream_app.web.refusal import Refusal
+from shillwatch.stream_app.web.access import Access
+from shillwatch.stream_app.web.live import Live
+from shillwatch.stream_app.web.reader import Reader
+from shillwatch.stream_app.web.refusal import Refusal
 
 
 @dataclass(frozen=True)

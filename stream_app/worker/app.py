@@ -8,12 +8,12 @@ import faust
 from faust.app.base import BootStrategy
 from mode import CrashingSupervisor, ServiceT
 
-from stream_app.health import Health
-from stream_app.kafka.security import faust_credentials
-from stream_app.settings import Settings
-from stream_app.worker.consumer import BatchConsumer, BatchTransport
-from stream_app.worker.intake import Intake
-from stream_app.worker.scoring import Scoring
+from shillwatch.stream_app.health import Health
+from shillwatch.stream_app.kafka.security import faust_credentials
+from shillwatch.stream_app.settings import Settings
+from shillwatch.stream_app.worker.consumer import BatchConsumer, BatchTransport
+from shillwatch.stream_app.worker.intake import Intake
+from shillwatch.stream_app.worker.scoring import Scoring
 
 _START_SECONDS = 60
 _STOP_SECONDS = 5

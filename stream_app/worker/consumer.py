@@ -12,8 +12,8 @@ from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 
-from stream_app import logs
-from stream_app.kafka.topics import Offsets
+from shillwatch.stream_app import logs
+from shillwatch.stream_app.kafka.topics import Offsets
 
 # A fetch for quiet partitions holds up the next one for busy partitions of the same broker.
 _FETCH_WAIT_MILLISECONDS = 100

@@ -7,13 +7,13 @@ from contextlib import suppress
 
 from aiokafka import ConsumerRecord, errors
 
-from models.errors import UserError
-from stream_app.health import PASSING, Health
-from stream_app.kafka.clients import KafkaUnavailable
-from stream_app.kafka.topics import Offsets
-from stream_app.worker.backlog import Backlog
-from stream_app.worker.consumer import BatchConsumer
-from stream_app.worker.scoring import Scoring
+from shillwatch.models.errors import UserError
+from shillwatch.stream_app.health import TRANSIENT_ERRORS, Health
+from shillwatch.stream_app.kafka.clients import KafkaUnavailable
+from shillwatch.stream_app.kafka.topics import Offsets
+from shillwatch.stream_app.worker.backlog import Backlog
+from shillwatch.stream_app.worker.consumer import BatchConsumer
+from shillwatch.stream_app.worker.scoring import Scoring
 
 _PART = "scoring"
 _IDLE_SECONDS = 0.25
@@ -56,7 +56,7 @@ class Intake:
                 self._health.recover(_PART)
         except _MISPLACED:
             self._generation = None
-        except (*PASSING, errors.KafkaError) as error:
+        except (*TRANSIENT_ERRORS, errors.KafkaError) as error:
             self._generation = None
             self._health.wait(_PART, _passing(error))
             await self._stand_by()

@@ -11,9 +11,9 @@ from prometheus_client import (
     disable_created_metrics,
 )
 
-from models.frames import EVENT_TYPES
-from models.store import Changes
-from models.verdicts import stage_number
+from shillwatch.models.alerts.verdicts import stage_number
+from shillwatch.models.schema.frames import EVENT_TYPES
+from shillwatch.models.state.store import Changes
 
 _LATENCY_BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30, 300, 3600)
 

@@ -5,15 +5,15 @@ import os
 import socket
 import time
 
-from models.errors import UserError
-from models.model import Registry
-from stream_app.health import Health
-from stream_app.kafka.clients import open_admin
-from stream_app.redis.presence import Board, WorkerNote
-from stream_app.settings import Settings
-from stream_app.worker.metrics import Metrics
-from stream_app.worker.offsets import read_log
-from stream_app.worker.scoring import Scoring
+from shillwatch.models.errors import UserError
+from shillwatch.models.learning.model import Registry
+from shillwatch.stream_app.health import Health
+from shillwatch.stream_app.kafka.clients import open_admin
+from shillwatch.stream_app.redis.presence import Board, WorkerNote
+from shillwatch.stream_app.settings import Settings
+from shillwatch.stream_app.worker.metrics import Metrics
+from shillwatch.stream_app.worker.offsets import read_log
+from shillwatch.stream_app.worker.scoring import Scoring
 
 KAFKA = "kafka"
 _STALLED_SECONDS = 60

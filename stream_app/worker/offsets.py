@@ -4,17 +4,17 @@ from typing import NamedTuple
 
 from kafka import KafkaAdminClient
 
-from models.errors import UserError
-from models.store import Changes, Position
-from models.transfer import LOG_ID
-from stream_app import logs
-from stream_app.kafka import topics
-from stream_app.kafka.clients import KafkaUnavailable, open_admin
-from stream_app.kafka.topics import Offsets
-from stream_app.past_work import PastWork
-from stream_app.redis.restore import JUST_RESTORED, STARTS_ANYWHERE
-from stream_app.redis.store import RedisStore
-from stream_app.settings import Settings
+from shillwatch.models.errors import UserError
+from shillwatch.models.state.store import Changes, Position
+from shillwatch.models.state.transfer import LOG_ID
+from shillwatch.stream_app import logs
+from shillwatch.stream_app.kafka import topics
+from shillwatch.stream_app.kafka.clients import KafkaUnavailable, open_admin
+from shillwatch.stream_app.kafka.topics import Offsets
+from shillwatch.stream_app.past_work import PastWork
+from shillwatch.stream_app.redis.restore import JUST_RESTORED, STARTS_ANYWHERE
+from shillwatch.stream_app.redis.store import RedisStore
+from shillwatch.stream_app.settings import Settings
 
 
 class Log(NamedTuple):

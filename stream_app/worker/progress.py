@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from models.reports import recent_time
-from models.store import Position
+from shillwatch.models.learning.reports import recent_time
+from shillwatch.models.state.store import Position
 
 _TIMES_KEPT = 32
 _WEIGHT_OF_STORED = 8  # so many votes, or one wild date after a restart would set the clock

@@ -10,17 +10,17 @@ import time
 from contextlib import suppress
 from typing import NoReturn
 
-from stream_app import logs
-from stream_app.health import PASSING, Health
-from stream_app.kafka.topics import create_topics
-from stream_app.redis.outbox import Outbox
-from stream_app.settings import Settings
-from stream_app.sweeper.child import SweeperChild
-from stream_app.worker.app import run_app
-from stream_app.worker.endpoint import serve_endpoint
-from stream_app.worker.metrics import Metrics
-from stream_app.worker.monitor import KAFKA, Monitor
-from stream_app.worker.scoring import PUBLISHING, Scoring
+from shillwatch.stream_app import logs
+from shillwatch.stream_app.health import TRANSIENT_ERRORS, Health
+from shillwatch.stream_app.kafka.topics import create_topics
+from shillwatch.stream_app.redis.outbox import Outbox
+from shillwatch.stream_app.settings import Settings
+from shillwatch.stream_app.sweeper.child import SweeperChild
+from shillwatch.stream_app.worker.app import run_app
+from shillwatch.stream_app.worker.endpoint import serve_endpoint
+from shillwatch.stream_app.worker.metrics import Metrics
+from shillwatch.stream_app.worker.monitor import KAFKA, Monitor
+from shillwatch.stream_app.worker.scoring import PUBLISHING, Scoring
 
 _LAST_PUBLISH_SECONDS = 2
 _LONGEST_STOP_SECONDS = 9  # Docker kills after 10
@@ -57,9 +57,9 @@ def run_worker(
     scoring.store.has_parcels.set()
     courier.join(_LAST_PUBLISH_SECONDS)
     if not health.problem and not courier.is_alive():  # or the next worker finds what is left
-        with suppress(*PASSING):
+        with suppress(*TRANSIENT_ERRORS):
             outbox.publish()
-    with suppress(*PASSING):
+    with suppress(*TRANSIENT_ERRORS):
         monitor.board.leave()
     _exit(health)
 

@@ -6,22 +6,22 @@ from operator import itemgetter
 import polars as pl
 from aiokafka import ConsumerRecord
 
-from models.detector import Detector
-from models.events import LATEST_TIME, BadEvent, Event, Review, decode_event
-from models.frames import event_frame
-from models.store import Changes
-from stream_app import logs
-from stream_app.health import Health
-from stream_app.kafka.clients import KafkaUnavailable
-from stream_app.kafka.dead_letters import dead_letter
-from stream_app.kafka.publisher import Message, Publisher
-from stream_app.kafka.topics import Offsets
-from stream_app.redis.connection import Connection
-from stream_app.redis.store import RedisStore
-from stream_app.settings import Settings
-from stream_app.worker.metrics import Metrics
-from stream_app.worker.offsets import resume_positions
-from stream_app.worker.progress import Progress
+from shillwatch.models.detector import Detector
+from shillwatch.models.schema.events import LATEST_TIME, BadEvent, Event, Review, decode_event
+from shillwatch.models.schema.frames import event_frame
+from shillwatch.models.state.store import Changes
+from shillwatch.stream_app import logs
+from shillwatch.stream_app.health import Health
+from shillwatch.stream_app.kafka.clients import KafkaUnavailable
+from shillwatch.stream_app.kafka.dead_letters import dead_letter
+from shillwatch.stream_app.kafka.publisher import Message, Publisher
+from shillwatch.stream_app.kafka.topics import Offsets
+from shillwatch.stream_app.redis.connection import Connection
+from shillwatch.stream_app.redis.store import RedisStore
+from shillwatch.stream_app.settings import Settings
+from shillwatch.stream_app.worker.metrics import Metrics
+from shillwatch.stream_app.worker.offsets import resume_positions
+from shillwatch.stream_app.worker.progress import Progress
 
 PUBLISHING = "publishing"
 _MOST_UNSENT_BATCHES = 8

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -27,7 +28,10 @@ def copy_what_the_image_copies(source):
     for names in re.findall(r"^COPY (.+) \S+$", build_stage, re.MULTILINE):
         for name in names.split():
             assert f"!{name}" in (ROOT / ".dockerignore").read_text().splitlines()
-            (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, source / name)
+            copy = (
+                partial(shutil.copytree, symlinks=True) if (ROOT / name).is_dir() else shutil.copy
+            )
+            copy(ROOT / name, source / name)
     shutil.copy(ROOT / ".gitignore", source)
 
 

@@ -6,15 +6,15 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from models.counters import COUNTERS
-from models.detector import Detector
-from models.events import decode_event
-from models.frames import event_frame
-from models.identity import entity_key, entity_keys
-from models.memory_store import MemoryStore
-from models.outgoing import announced_alerts
-from replay.runner import Replay
-from replay.simulator import SimulationOptions, simulate
+from shillwatch.models.alerts.outgoing import announced_alerts
+from shillwatch.models.detector import Detector
+from shillwatch.models.graph.nodes import COUNTERS
+from shillwatch.models.schema.events import decode_event
+from shillwatch.models.schema.frames import event_frame
+from shillwatch.models.schema.ids import entity_key, entity_keys
+from shillwatch.models.state.memory_store import MemoryStore
+from shillwatch.replay.runner import Replay
+from shillwatch.replay.simulator import SimulationOptions, simulate
 
 DAY = 86_400
 START = 1_735_689_600  # where simulated streams begin

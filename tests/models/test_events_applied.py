@@ -3,15 +3,15 @@
 import numpy as np
 import pytest
 
-from models.detector import Detector
-from models.events import BadEvent, decode_event
-from models.evidence import unpack_seen
-from models.identity import entity_keys
-from models.memory_store import MemoryStore
-from models.outgoing import announced_verdicts
-from models.records import State
-from models.removal import expire_reviews
-from models.trail import read_trail
+from shillwatch.models.alerts.outgoing import announced_verdicts
+from shillwatch.models.arrival.removal import expire_reviews
+from shillwatch.models.detector import Detector
+from shillwatch.models.graph.evidence import unpack_seen
+from shillwatch.models.schema.events import BadEvent, decode_event
+from shillwatch.models.schema.ids import entity_keys
+from shillwatch.models.state.memory_store import MemoryStore
+from shillwatch.models.state.rows import State
+from shillwatch.models.state.trail import read_trail
 from tests.models.sites import (
     DAY,
     START,

@@ -4,8 +4,8 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from models.counters import COUNTERS, count_changes
-from models.table import KeyIndex
+from shillwatch.models.graph.nodes import COUNTERS, count_changes
+from shillwatch.models.state.keyed_rows import KeyIndex
 from tests.models.sites import alerts, applied, counts, event, label, review, rows
 
 IDS = ["a", "b", "c", "d"]

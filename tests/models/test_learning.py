@@ -5,16 +5,16 @@ import numpy as np
 import polars as pl
 import pytest
 
-from models.calibration import ReportCurve
-from models.evidence import SEEN
-from models.messages import Target
-from models.model import VERSIONS_KEPT, Catalogue, Registry
-from models.outgoing import reasons_of
-from models.reports import Reports, Sample
-from models.scorer import sigmoid
-from models.sweep import AlertPolicy
-from replay.metrics import Ranking
-from replay.runner import Replay
+from shillwatch.models.alerts.outgoing import reasons_of
+from shillwatch.models.graph.evidence import SEEN
+from shillwatch.models.learning.calibration import ReportCurve
+from shillwatch.models.learning.model import VERSIONS_KEPT, Catalogue, Registry
+from shillwatch.models.learning.reports import Reports, Sample
+from shillwatch.models.learning.scorer import sigmoid
+from shillwatch.models.schema.messages import Target
+from shillwatch.models.sweep.run import AlertPolicy
+from shillwatch.replay.metrics import Ranking
+from shillwatch.replay.runner import Replay
 from tests.models.sites import (
     DAY,
     START,

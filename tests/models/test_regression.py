@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from models.regression import Regression
-from models.scorer import sigmoid
+from shillwatch.models.learning.regression import Regression
+from shillwatch.models.learning.scorer import sigmoid
 
 
 def fitted(features, reported, exposure, start):

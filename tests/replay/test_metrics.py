@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from replay.metrics import FlagQuality, Ranking, calibration, flag_quality
+from shillwatch.replay.metrics import FlagQuality, Ranking, calibration, flag_quality
 
 SCORES = st.sampled_from([0.0, 0.25, 0.5, 1.0]) | st.floats(0, 1)  # with many ties
 GRADED = (

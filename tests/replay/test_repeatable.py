@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from models.errors import UserError
-from models.records import FORMAT_VERSION
-from replay.runner import Replay
-from replay.snapshot import load_snapshot, load_swept, save_snapshot
+from shillwatch.models.errors import UserError
+from shillwatch.models.state.rows import FORMAT_VERSION
+from shillwatch.replay.runner import Replay
+from shillwatch.replay.snapshot import load_snapshot, load_swept, save_snapshot
 from tests.models.sites import (
     alerts,
     counts,

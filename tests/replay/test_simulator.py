@@ -10,13 +10,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from models.errors import UserError
-from models.events import decode_event
-from models.frames import EVENT_SCHEMA, event_frame
-from replay.metrics import Ranking
-from replay.simulator import SimulationOptions, simulate
-from replay.simulator.campaigns import KINDS
-from replay.simulator.files import write_simulation
+from shillwatch.models.errors import UserError
+from shillwatch.models.schema.events import decode_event
+from shillwatch.models.schema.frames import EVENT_SCHEMA, event_frame
+from shillwatch.replay.metrics import Ranking
+from shillwatch.replay.simulator import SimulationOptions, simulate
+from shillwatch.replay.simulator.campaigns import KINDS
+from shillwatch.replay.simulator.files import write_simulation
 
 DAY = 86_400
 

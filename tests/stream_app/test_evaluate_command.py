@@ -2,10 +2,10 @@ import polars as pl
 import pytest
 from typer.testing import CliRunner
 
-from models.errors import UserError
-from replay.evaluation.methods import METHODS
-from replay.simulator import SimulationOptions, simulate
-from stream_app.cli import app
+from shillwatch.models.errors import UserError
+from shillwatch.replay.evaluation.methods import METHODS
+from shillwatch.replay.simulator import SimulationOptions, simulate
+from shillwatch.stream_app.cli import app
 
 SITE = simulate(SimulationOptions(reviews=300, fake_share=0.3))
 DUMP = (

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from replay import results
-from replay.out_folder import OutFolder
+from shillwatch.replay import results
+from shillwatch.replay.out_folder import OutFolder
 
 COMMAND = Path(sys.executable).with_name("shillwatch")
 EXAMPLE = Path(__file__).parents[2] / "examples" / "reviews.csv"

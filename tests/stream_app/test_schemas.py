@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from stream_app.cli import app
+from shillwatch.stream_app.cli import app
 
 SCHEMAS = Path(__file__).parents[2] / "docs" / "schemas"
 

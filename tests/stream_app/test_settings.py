@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from models.errors import UserError
-from stream_app.settings import load_settings
+from shillwatch.models.errors import UserError
+from shillwatch.stream_app.settings import load_settings
 
 SECRET = "hunter2"
 

@@ -1,8 +1,8 @@
 import polars as pl
 from typer.testing import CliRunner
 
-from models.errors import UserError
-from stream_app.cli import app
+from shillwatch.models.errors import UserError
+from shillwatch.stream_app.cli import app
 
 
 def simulate(out, *options):

@@ -4,13 +4,13 @@ from typing import Annotated, Any
 
 import msgspec
 
-from models.events import Event
-from models.messages import Alert, Verdict
-from stream_app.web.intake.parsing import MAX_EVENTS
-from stream_app.web.intake.scoring import Accepted
-from stream_app.web.queries.cases import Summary
-from stream_app.web.queries.reviews import StoredReview
-from stream_app.web.refusal import Problem
+from shillwatch.models.schema.events import Event
+from shillwatch.models.schema.messages import Alert, Verdict
+from shillwatch.stream_app.web.intake.parsing import MAX_EVENTS
+from shillwatch.stream_app.web.intake.scoring import Accepted
+from shillwatch.stream_app.web.queries.cases import Summary
+from shillwatch.stream_app.web.queries.reviews import StoredReview
+from shillwatch.stream_app.web.refusal import Problem
 
 _REFERENCE = "#/components/schemas/{name}"
 Responses = dict[int | str, dict[str, Any]]

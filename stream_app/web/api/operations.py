@@ -6,9 +6,9 @@ from fastapi import APIRouter, Request, Response
 from fastapi.openapi.utils import get_openapi
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from stream_app.web.api.bodies import Health, answers, components
-from stream_app.web.refusal import Refusal, json_response
-from stream_app.web.site import TheSite
+from shillwatch.stream_app.web.api.bodies import Health, answers, components
+from shillwatch.stream_app.web.refusal import Refusal, json_response
+from shillwatch.stream_app.web.site import TheSite
 
 public = APIRouter()
 router = APIRouter()

@@ -7,8 +7,8 @@ import msgspec
 from fastapi import APIRouter, Query, Request, Response
 from starlette.convertors import PathConvertor, register_url_convertor
 
-from models.messages import AlertKind
-from stream_app.web.api.bodies import (
+from shillwatch.models.schema.messages import AlertKind
+from shillwatch.stream_app.web.api.bodies import (
     Alerts,
     Entity,
     Events,
@@ -16,20 +16,20 @@ from stream_app.web.api.bodies import (
     answers_to_events,
     json_content,
 )
-from stream_app.web.intake.parsing import is_list, parse_events
-from stream_app.web.parameters import After, Offset, moment
-from stream_app.web.queries.alerts import (
+from shillwatch.stream_app.web.intake.parsing import is_list, parse_events
+from shillwatch.stream_app.web.parameters import After, Offset, moment
+from shillwatch.stream_app.web.queries.alerts import (
     AlertFilter,
     Showing,
     add_campaign_details,
     alerts_at,
     find_alerts,
 )
-from stream_app.web.queries.cases import Order, find_case
-from stream_app.web.queries.reviews import StoredReview, find_review
-from stream_app.web.queries.view import CaseKind
-from stream_app.web.refusal import Refusal, json_response
-from stream_app.web.site import TheSite
+from shillwatch.stream_app.web.queries.cases import Order, find_case
+from shillwatch.stream_app.web.queries.reviews import StoredReview, find_review
+from shillwatch.stream_app.web.queries.view import CaseKind
+from shillwatch.stream_app.web.refusal import Refusal, json_response
+from shillwatch.stream_app.web.site import TheSite
 
 MAX_PAGE = 500
 Limit = Annotated[int, Query(ge=1, le=MAX_PAGE)]

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from fastapi import APIRouter, Response
 
-from replay.report.layout import base_stylesheet
-from stream_app.web.refusal import Refusal
+from shillwatch.replay.report.layout import base_stylesheet
+from shillwatch.stream_app.web.refusal import Refusal
 
 _FOLDER = Path(__file__).with_name("static")
 _TYPES = {"console.css": "text/css", "console.js": "text/javascript", "icon.svg": "image/svg+xml"}

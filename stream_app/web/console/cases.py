@@ -9,20 +9,20 @@ from datetime import UTC, datetime, timedelta
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
 
-from models.records import FAKE
-from stream_app.web.console.drawing import draw
-from stream_app.web.console.figures import WIDE, stacks
-from stream_app.web.console.rendering import NAME, kind_name, page
-from stream_app.web.parameters import Id, Offset
-from stream_app.web.queries.cases import Case, Order, find_case, groups_of
-from stream_app.web.queries.evidence import campaign_details, evidence
-from stream_app.web.queries.history import case_history, review_history
-from stream_app.web.queries.neighbours import linked_accounts, links_of, neighbourhood
-from stream_app.web.queries.traffic import timeline
-from stream_app.web.queries.view import CaseKind, View
-from stream_app.web.queries.wording import weighed_text
-from stream_app.web.refusal import Refusal
-from stream_app.web.site import TheSite
+from shillwatch.models.state.rows import FAKE
+from shillwatch.stream_app.web.console.drawing import draw
+from shillwatch.stream_app.web.console.figures import WIDE, stacks
+from shillwatch.stream_app.web.console.rendering import NAME, kind_name, page
+from shillwatch.stream_app.web.parameters import Id, Offset
+from shillwatch.stream_app.web.queries.cases import Case, Order, find_case, groups_of
+from shillwatch.stream_app.web.queries.evidence import campaign_details, evidence
+from shillwatch.stream_app.web.queries.history import case_history, review_history
+from shillwatch.stream_app.web.queries.neighbours import linked_accounts, links_of, neighbourhood
+from shillwatch.stream_app.web.queries.traffic import timeline
+from shillwatch.stream_app.web.queries.view import CaseKind, View
+from shillwatch.stream_app.web.queries.wording import weighed_text
+from shillwatch.stream_app.web.refusal import Refusal
+from shillwatch.stream_app.web.site import TheSite
 
 _REVIEWS_SHOWN = 20
 _ACCOUNTS_SHOWN = 10

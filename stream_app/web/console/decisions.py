@@ -10,20 +10,20 @@ from fastapi import Form as AsForm
 from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
-from models.counters import DAY
-from models.counting import counted
-from models.events import LATEST_TIME, MAX_NOTE_LENGTH, Event, Label, Trust
-from models.records import FAKE, GENUINE, Array
-from replay.report.formats import shortened
-from stream_app.web.console.rendering import DONE, kind_name, redirect
-from stream_app.web.console.sign_in import signed_name
-from stream_app.web.intake.parsing import MAX_EVENTS
-from stream_app.web.parameters import start_of
-from stream_app.web.queries.cases import Case, case_by_key
-from stream_app.web.queries.history import decided_at
-from stream_app.web.queries.view import CaseKind, View
-from stream_app.web.refusal import Refusal
-from stream_app.web.site import Site, TheSite
+from shillwatch.models.graph.nodes import DAY
+from shillwatch.models.schema.events import LATEST_TIME, MAX_NOTE_LENGTH, Event, Label, Trust
+from shillwatch.models.sentences import counted
+from shillwatch.models.state.rows import FAKE, GENUINE, Array
+from shillwatch.replay.report.formats import shortened
+from shillwatch.stream_app.web.console.rendering import DONE, kind_name, redirect
+from shillwatch.stream_app.web.console.sign_in import signed_name
+from shillwatch.stream_app.web.intake.parsing import MAX_EVENTS
+from shillwatch.stream_app.web.parameters import start_of
+from shillwatch.stream_app.web.queries.cases import Case, case_by_key
+from shillwatch.stream_app.web.queries.history import decided_at
+from shillwatch.stream_app.web.queries.view import CaseKind, View
+from shillwatch.stream_app.web.refusal import Refusal
+from shillwatch.stream_app.web.site import Site, TheSite
 
 Choice = Literal["fake", "genuine", "none"]
 Key = Annotated[int, Field(ge=0, lt=2**64)]  # a form would rewrite the line breaks of an id

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
 
-from stream_app.web.queries.neighbours import Edge, Neighbourhood, Node
+from shillwatch.stream_app.web.queries.neighbours import Edge, Neighbourhood, Node
 
 WIDTH = 560
 BOX_WIDTH, BOX_HEIGHT = 136, 24

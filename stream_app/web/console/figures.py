@@ -4,12 +4,12 @@ import math
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from models.counters import DAY
-from models.counting import counted
-from replay.report.charts import Axis, Bars, bar_chart
-from replay.report.formats import percent
-from replay.report.layout import Figure
-from stream_app.web.queries.traffic import Overview, Timeline
+from shillwatch.models.graph.nodes import DAY
+from shillwatch.models.sentences import counted
+from shillwatch.replay.report.charts import Axis, Bars, bar_chart
+from shillwatch.replay.report.formats import percent
+from shillwatch.replay.report.layout import Figure
+from shillwatch.stream_app.web.queries.traffic import Overview, Timeline
 
 WIDE = 1160, 220
 _LEFT, _TOP, _BOTTOM = 54, 12, 26  # margins

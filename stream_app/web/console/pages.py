@@ -7,18 +7,18 @@ from typing import Annotated, Literal
 import numpy as np
 from fastapi import APIRouter, Query, Request, Response
 
-from models.counters import DAY
-from models.messages import AlertKind
-from stream_app.web.console import figures
-from stream_app.web.console.rendering import page, redirect, url
-from stream_app.web.parameters import After, Id, start_of
-from stream_app.web.queries import traffic
-from stream_app.web.queries.alerts import AlertFilter, Showing, alerts_at, find_alerts
-from stream_app.web.queries.audit import estimates, next_draw
-from stream_app.web.queries.cases import groups_of, search
-from stream_app.web.queries.history import recent_deeds
-from stream_app.web.queries.reviews import stored_reviews
-from stream_app.web.site import TheSite
+from shillwatch.models.graph.nodes import DAY
+from shillwatch.models.schema.messages import AlertKind
+from shillwatch.stream_app.web.console import figures
+from shillwatch.stream_app.web.console.rendering import page, redirect, url
+from shillwatch.stream_app.web.parameters import After, Id, start_of
+from shillwatch.stream_app.web.queries import traffic
+from shillwatch.stream_app.web.queries.alerts import AlertFilter, Showing, alerts_at, find_alerts
+from shillwatch.stream_app.web.queries.audit import estimates, next_draw
+from shillwatch.stream_app.web.queries.cases import groups_of, search
+from shillwatch.stream_app.web.queries.history import recent_deeds
+from shillwatch.stream_app.web.queries.reviews import stored_reviews
+from shillwatch.stream_app.web.site import TheSite
 
 _ALERTS_SHOWN = 30
 _DEEDS_SHOWN = 100

@@ -11,10 +11,10 @@ from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from starlette.exceptions import HTTPException
 
-from models.counting import counted
-from replay.report import formats
-from stream_app.web.console.assets import asset_url
-from stream_app.web.site import Site
+from shillwatch.models.sentences import counted
+from shillwatch.replay.report import formats
+from shillwatch.stream_app.web.console.assets import asset_url
+from shillwatch.stream_app.web.site import Site
 
 NAME, DONE = "name", "done"  # the cookies: who is signed in, and what they have just done
 _KIND_NAMES = {"ip": "IP", "user": "account"}

@@ -4,9 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
 
-from stream_app.web.console.rendering import NAME, page, redirect
-from stream_app.web.refusal import Refusal
-from stream_app.web.site import TheSite
+from shillwatch.stream_app.web.console.rendering import NAME, page, redirect
+from shillwatch.stream_app.web.refusal import Refusal
+from shillwatch.stream_app.web.site import TheSite
 
 MAX_NAME_LENGTH = 80
 

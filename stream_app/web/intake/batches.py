@@ -15,12 +15,12 @@ from typing import NamedTuple
 
 import msgspec
 
-from models.errors import UserError
-from models.events import Event, encode_event
-from stream_app.settings import Settings
-from stream_app.web.intake.parsing import Stamps
-from stream_app.web.intake.scoring import Reply, score_batches
-from stream_app.web.refusal import Refusal
+from shillwatch.models.errors import UserError
+from shillwatch.models.schema.events import Event, encode_event
+from shillwatch.stream_app.settings import Settings
+from shillwatch.stream_app.web.intake.parsing import Stamps
+from shillwatch.stream_app.web.intake.scoring import Reply, score_batches
+from shillwatch.stream_app.web.refusal import Refusal
 
 MAX_WAITING_EVENTS = 20_000
 MAX_WAITING_BYTES = 100_000_000

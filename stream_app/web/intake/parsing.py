@@ -5,8 +5,14 @@ import time
 
 import msgspec
 
-from models.events import MAX_EVENT_BYTES, BadEvent, Event, decode_event, encode_event
-from stream_app.web.refusal import Refusal
+from shillwatch.models.schema.events import (
+    MAX_EVENT_BYTES,
+    BadEvent,
+    Event,
+    decode_event,
+    encode_event,
+)
+from shillwatch.stream_app.web.refusal import Refusal
 
 MAX_EVENTS = 1_000
 _TICK = 1e-6

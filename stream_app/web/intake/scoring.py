@@ -13,23 +13,23 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from models.batch import Batch
-from models.detector import Detector
-from models.errors import UserError
-from models.events import Event, Review
-from models.frames import event_frame
-from models.identity import entity_keys
-from models.messages import Verdict
-from models.outgoing import verdicts_of
-from models.records import State
-from models.store import Notices, Store
-from stream_app import logs
-from stream_app.kafka.event_messages import event_message
-from stream_app.kafka.publisher import Publisher
-from stream_app.redis import RedisStore, open_store
-from stream_app.redis.errors import StateReplaced
-from stream_app.settings import Settings
-from stream_app.web.interpreter import shorten_pauses
+from shillwatch.models.alerts.outgoing import verdicts_of
+from shillwatch.models.arrival.batch import Batch
+from shillwatch.models.detector import Detector
+from shillwatch.models.errors import UserError
+from shillwatch.models.schema.events import Event, Review
+from shillwatch.models.schema.frames import event_frame
+from shillwatch.models.schema.ids import entity_keys
+from shillwatch.models.schema.messages import Verdict
+from shillwatch.models.state.rows import State
+from shillwatch.models.state.store import Notices, Store
+from shillwatch.stream_app import logs
+from shillwatch.stream_app.kafka.event_messages import event_message
+from shillwatch.stream_app.kafka.publisher import Publisher
+from shillwatch.stream_app.redis import RedisStore, open_store
+from shillwatch.stream_app.redis.errors import StateReplaced
+from shillwatch.stream_app.settings import Settings
+from shillwatch.stream_app.web.interpreter import shorten_pauses
 
 _CHECK_SECONDS = 1
 

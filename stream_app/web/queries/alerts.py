@@ -5,15 +5,15 @@ from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
-from models.campaigns import describe_campaigns
-from models.identity import entity_key
-from models.messages import Alert, AlertKind
-from models.outgoing import alert_id, review_alerts_of
-from models.records import Array, Keys, is_open
-from models.store import Notices
-from models.subject_alerts import KIND_NAMES, subject_alerts
-from stream_app.web.queries.columns import among, highest
-from stream_app.web.queries.view import View
+from shillwatch.models.alerts.campaign_details import describe_campaigns
+from shillwatch.models.alerts.outgoing import alert_id, review_alerts_of
+from shillwatch.models.alerts.subjects import KIND_NAMES, subject_alerts
+from shillwatch.models.schema.ids import entity_key
+from shillwatch.models.schema.messages import Alert, AlertKind
+from shillwatch.models.state.rows import Array, Keys, is_open
+from shillwatch.models.state.store import Notices
+from shillwatch.stream_app.web.queries.columns import among, highest
+from shillwatch.stream_app.web.queries.view import View
 
 KINDS: tuple[AlertKind, ...] = get_args(AlertKind)
 CURSOR_PATTERN = "^[0-9a-f]{24}$"

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betaincinv
 
-from models.records import FAKE
-from stream_app.web.queries.cases import Case, case_by_key
-from stream_app.web.queries.view import View
+from shillwatch.models.state.rows import FAKE
+from shillwatch.stream_app.web.queries.cases import Case, case_by_key
+from shillwatch.stream_app.web.queries.view import View
 
 _TAIL = 0.025
 

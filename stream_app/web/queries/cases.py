@@ -7,14 +7,14 @@ from typing import Literal, get_args
 import msgspec
 import numpy as np
 
-from models.identity import entity_key
-from models.messages import Alert
-from models.outgoing import alert_id, iso_times
-from models.records import FAKE, GENUINE, Array, is_open
-from models.subject_alerts import subject_alerts
-from stream_app.web.queries.columns import highest
-from stream_app.web.queries.reviews import StoredReview, stored_reviews
-from stream_app.web.queries.view import CaseKind, View
+from shillwatch.models.alerts.outgoing import alert_id, iso_times
+from shillwatch.models.alerts.subjects import subject_alerts
+from shillwatch.models.schema.ids import entity_key
+from shillwatch.models.schema.messages import Alert
+from shillwatch.models.state.rows import FAKE, GENUINE, Array, is_open
+from shillwatch.stream_app.web.queries.columns import highest
+from shillwatch.stream_app.web.queries.reviews import StoredReview, stored_reviews
+from shillwatch.stream_app.web.queries.view import CaseKind, View
 
 CASE_KINDS: tuple[CaseKind, ...] = get_args(CaseKind)
 Order = Literal["newest", "score"]

@@ -10,10 +10,10 @@ from operator import itemgetter
 import numpy as np
 import polars as pl
 
-from models.counters import COPY_NODES
-from models.records import REVIEW, Array, Keys, Rows, State, is_open, labels_of
-from models.reports import uniform
-from models.table import Table, with_room
+from shillwatch.models.graph.nodes import COPY_NODES
+from shillwatch.models.learning.reports import uniform
+from shillwatch.models.state.keyed_rows import Table, with_room
+from shillwatch.models.state.rows import REVIEW, Array, Keys, Rows, State, is_open, labels_of
 
 _ROWS_AT_ONCE = 8_192
 _AUDIT_SALT = 0xA0D17  # unrelated to the learner's samples and folds

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import msgspec
 import numpy as np
 
-from models.campaigns import describe_campaigns
-from models.messages import Campaign, TrailEntry
-from models.outgoing import iso_times
-from models.records import Keys
-from models.store import Store
-from models.trail import read_trail
-from stream_app.web.queries.cases import Case
-from stream_app.web.queries.reviews import stored_reviews
+from shillwatch.models.alerts.campaign_details import describe_campaigns
+from shillwatch.models.alerts.outgoing import iso_times
+from shillwatch.models.schema.messages import Campaign, TrailEntry
+from shillwatch.models.state.rows import Keys
+from shillwatch.models.state.store import Store
+from shillwatch.models.state.trail import read_trail
+from shillwatch.stream_app.web.queries.cases import Case
+from shillwatch.stream_app.web.queries.reviews import stored_reviews
 
 EVIDENCE_SCHEMA = 1
 _REVIEWS_AT_ONCE = 500

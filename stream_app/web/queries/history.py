@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from models.counting import counted
-from models.messages import TrailEntry
-from models.records import FAKE, Array, Kind, Rows
-from models.store import Store
-from models.trail import read_trail
-from replay.report.formats import date
-from stream_app.web.queries.cases import Case, case_by_key
-from stream_app.web.queries.columns import highest
-from stream_app.web.queries.view import View
+from shillwatch.models.schema.messages import TrailEntry
+from shillwatch.models.sentences import counted
+from shillwatch.models.state.rows import FAKE, Array, Kind, Rows
+from shillwatch.models.state.store import Store
+from shillwatch.models.state.trail import read_trail
+from shillwatch.replay.report.formats import date
+from shillwatch.stream_app.web.queries.cases import Case, case_by_key
+from shillwatch.stream_app.web.queries.columns import highest
+from shillwatch.stream_app.web.queries.view import View
 
 _ACTIONS = {
     "fake": "Marked fake",

@@ -5,11 +5,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from models.counters import COPY_NODES, COUNTERS
-from models.records import Array, Keys
-from stream_app.web.queries.cases import Case
-from stream_app.web.queries.columns import among, highest
-from stream_app.web.queries.view import NamedKind, View
+from shillwatch.models.graph.nodes import COPY_NODES, COUNTERS
+from shillwatch.models.state.rows import Array, Keys
+from shillwatch.stream_app.web.queries.cases import Case
+from shillwatch.stream_app.web.queries.columns import among, highest
+from shillwatch.stream_app.web.queries.view import NamedKind, View
 
 # Sharing a gateway says nothing about two accounts.
 GATEWAY_REVIEWS = 300

@@ -5,11 +5,11 @@ from typing import Literal
 import msgspec
 import numpy as np
 
-from models.identity import canonical_ids, entity_key
-from models.messages import Verdict
-from models.outgoing import alert_id, iso_times, verdicts_of
-from models.records import FAKE, GENUINE, Rows, State, is_open
-from models.store import Notices, Store
+from shillwatch.models.alerts.outgoing import alert_id, iso_times, verdicts_of
+from shillwatch.models.schema.ids import canonical_ids, entity_key
+from shillwatch.models.schema.messages import Verdict
+from shillwatch.models.state.rows import FAKE, GENUINE, Rows, State, is_open
+from shillwatch.models.state.store import Notices, Store
 
 Decision = Literal["fake", "genuine"] | None
 _DECISIONS: dict[int, Decision] = {FAKE: "fake", GENUINE: "genuine"}

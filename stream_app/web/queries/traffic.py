@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from models.counters import DAY
-from models.records import FAKE, GENUINE, Array
-from replay.metrics import ratio, score_bins
-from stream_app.web.queries.view import View
+from shillwatch.models.graph.nodes import DAY
+from shillwatch.models.state.rows import FAKE, GENUINE, Array
+from shillwatch.replay.metrics import ratio, score_bins
+from shillwatch.stream_app.web.queries.view import View
 
 THRESHOLDS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 _MOST_BARS = 62

@@ -5,12 +5,12 @@ from typing import Literal
 
 import numpy as np
 
-from models.identity import canonical_ids
-from models.model import Registry
-from models.records import Array, Rows
-from models.store import Store
-from models.table import Table
-from stream_app.web.queries.columns import Columns
+from shillwatch.models.learning.model import Registry
+from shillwatch.models.schema.ids import canonical_ids
+from shillwatch.models.state.keyed_rows import Table
+from shillwatch.models.state.rows import Array, Rows
+from shillwatch.models.state.store import Store
+from shillwatch.stream_app.web.queries.columns import Columns
 
 NamedKind = Literal["user", "ip", "product"]
 CaseKind = Literal["review", "user", "ip", "product", "campaign"]

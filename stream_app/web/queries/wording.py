@@ -3,8 +3,8 @@
 import unicodedata
 from typing import NamedTuple
 
-from models.text import CHARACTERS_READ, normalise
-from models.text_model import TextModel
+from shillwatch.models.text.model import TextModel
+from shillwatch.models.text.tokens import CHARACTERS_READ, normalise
 
 _WORDS_MARKED = 12
 _LEAST_SHARE = 0.25  # of the heaviest word's weight

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from models.published import Network
-from models.records import REVIEW, blank_rows
-from models.text import Tokens
+from shillwatch.models.published import Network
+from shillwatch.models.state.rows import REVIEW, blank_rows
+from shillwatch.models.text.tokens import Tokens
 
 
 @pytest.fixture(scope="session")

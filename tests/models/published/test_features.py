@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from models.graph import Groups
-from models.published.mhcc import NodeClassifier
-from models.published.neighbours import sibling_labels
+from shillwatch.models.graph.groups import Groups
+from shillwatch.models.published.mhcc import NodeClassifier
+from shillwatch.models.published.neighbours import sibling_labels
 
 
 def standardised(values):

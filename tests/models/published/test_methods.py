@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from models.published import LOCAL, PUBLISHED, RELATIONAL, Task
-from models.published.mhcc import relabelled
-from models.published.spies import reliable_negatives
-from replay.metrics import flag_quality
+from shillwatch.models.published import LOCAL, PUBLISHED, RELATIONAL, Task
+from shillwatch.models.published.mhcc import relabelled
+from shillwatch.models.published.spies import reliable_negatives
+from shillwatch.replay.metrics import flag_quality
 
 SIZE = 600
 FAKE = np.arange(SIZE) < 200

@@ -2,9 +2,9 @@ import os
 import subprocess
 import sys
 
-from models.text import fast_jieba, words
-from replay.evaluation.chinese import reference_jieba
-from replay.simulator import SimulationOptions, simulate
+from shillwatch.models.text.tokens import fast_jieba, words
+from shillwatch.replay.evaluation.chinese import reference_jieba
+from shillwatch.replay.simulator import SimulationOptions, simulate
 
 AWKWARD = [
     "服务\u200b很好，ＷｉＦｉ也快！！ 人均88.5元",

@@ -3,8 +3,8 @@ import polars as pl
 import pytest
 from scipy.stats import ttest_rel
 
-from replay.evaluation.claims import check_claims
-from replay.evaluation.results import Results
+from shillwatch.replay.evaluation.claims import check_claims
+from shillwatch.replay.evaluation.results import Results
 
 # Invented results of which all five claims are true. `small` is F1 with 10% for training.
 AS_CLAIMED = {

@@ -5,17 +5,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import precision_recall_curve
 
-from models.errors import UserError
-from models.events import Erase, Label
-from models.frames import event_frame
-from models.identity import entity_keys
-from models.published import Prediction
-from replay.evaluation import corpus as corpus_module
-from replay.evaluation.corpus import load_corpus
-from replay.evaluation.grades import grade
-from replay.evaluation.methods import METHODS, prepare
-from replay.evaluation.protocol import cross_validation, hidden_positives, predict
-from replay.simulator import SimulationOptions, simulate
+from shillwatch.models.errors import UserError
+from shillwatch.models.published import Prediction
+from shillwatch.models.schema.events import Erase, Label
+from shillwatch.models.schema.frames import event_frame
+from shillwatch.models.schema.ids import entity_keys
+from shillwatch.replay.evaluation import corpus as corpus_module
+from shillwatch.replay.evaluation.corpus import load_corpus
+from shillwatch.replay.evaluation.grades import grade
+from shillwatch.replay.evaluation.methods import METHODS, prepare
+from shillwatch.replay.evaluation.protocol import cross_validation, hidden_positives, predict
+from shillwatch.replay.simulator import SimulationOptions, simulate
 
 SITE = simulate(SimulationOptions(reviews=600, fake_share=0.3))
 REVIEWS = SITE.events.filter(type="review")

@@ -4,7 +4,7 @@ from itertools import count
 
 import pytest
 
-from replay.reading import ReadOptions, read_inputs
+from shillwatch.replay.reading import ReadOptions, read_inputs
 
 HEADER = ["review_id", "user_id", "product_id", "rating", "time", "text"]
 ROWS = [

@@ -13,10 +13,10 @@ import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from models.errors import UserError
-from models.events import decode_event, encode_event
-from models.frames import event_objects
-from replay.reading.limits import MAX_REJECTED_CONTENT
+from shillwatch.models.errors import UserError
+from shillwatch.models.schema.events import decode_event, encode_event
+from shillwatch.models.schema.frames import event_objects
+from shillwatch.replay.reading.limits import MAX_REJECTED_CONTENT
 
 BAD_ROWS = {
     "b,ed,inn,good,2024-05-09,Nice": "`rating` is no number",
@@ -142,8 +142,8 @@ OVERSIZED = {
 }
 UNDER_A_CAP = """
 import resource, sys
-from models.errors import UserError
-from replay.reading import ReadOptions, read_inputs
+from shillwatch.models.errors import UserError
+from shillwatch.replay.reading import ReadOptions, read_inputs
 resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
 for path in sys.argv[1:]:
     try:

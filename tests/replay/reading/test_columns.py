@@ -1,6 +1,6 @@
 import pytest
 
-from models.errors import UserError
+from shillwatch.models.errors import UserError
 
 HEADERS = [
     "Review ID,USER-ID,product id,Star Rating,Review Date,Review_Body",

@@ -10,11 +10,11 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from models.errors import UserError
-from models.events import decode_event, encode_event
-from models.frames import EVENT_SCHEMA, event_frame, event_objects
-from replay.reading import ReadOptions, read_inputs
-from replay.reading.source import BLOCK_BYTES
+from shillwatch.models.errors import UserError
+from shillwatch.models.schema.events import decode_event, encode_event
+from shillwatch.models.schema.frames import EVENT_SCHEMA, event_frame, event_objects
+from shillwatch.replay.reading import ReadOptions, read_inputs
+from shillwatch.replay.reading.source import BLOCK_BYTES
 
 
 @pytest.fixture

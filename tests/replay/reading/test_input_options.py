@@ -2,9 +2,9 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from models.errors import UserError
-from replay.reading import ReadOptions
-from stream_app.cli.input_options import with_input_options
+from shillwatch.models.errors import UserError
+from shillwatch.replay.reading import ReadOptions
+from shillwatch.stream_app.cli.input_options import with_input_options
 
 
 def run(*arguments):

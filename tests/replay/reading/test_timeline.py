@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from models.errors import UserError
-from models.records import FAKE, UNLABELLED
-from replay.reading import ReadOptions, read_inputs
-from replay.reading.source import BLOCK_BYTES
-from replay.runner import Replay
+from shillwatch.models.errors import UserError
+from shillwatch.models.state.rows import FAKE, UNLABELLED
+from shillwatch.replay.reading import ReadOptions, read_inputs
+from shillwatch.replay.reading.source import BLOCK_BYTES
+from shillwatch.replay.runner import Replay
 
 DAY = 86_400
 

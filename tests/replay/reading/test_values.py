@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from models.errors import UserError
+from shillwatch.models.errors import UserError
 
 EVENING = datetime(2024, 5, 23, 19, 5, tzinfo=UTC).timestamp()
 MIDNIGHT = datetime(2024, 5, 23, tzinfo=UTC).timestamp()

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from models.messages import Alert, Campaign, Reason, Target
-from replay.report import Findings
-from replay.simulator import SimulationOptions, simulate
+from shillwatch.models.schema.messages import Alert, Campaign, Reason, Target
+from shillwatch.replay.report import Findings
+from shillwatch.replay.simulator import SimulationOptions, simulate
 
 
 def alert(kind, subject, words="4 of 6 reviews were reported", campaign=None):

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import metrics as sklearn
 
-from replay.report import measure, render_report, summary_lines
+from shillwatch.replay.report import measure, render_report, summary_lines
 
 
 def later_half(findings):

@@ -7,9 +7,9 @@ import polars as pl
 import pytest
 from playwright.sync_api import sync_playwright
 
-from replay.report import measure, render_report
-from replay.report.charts import Axis, Bars, Line, bar_chart, line_chart
-from replay.report.layout import Figure, Section, render_page
+from shillwatch.replay.report import measure, render_report
+from shillwatch.replay.report.charts import Axis, Bars, Line, bar_chart, line_chart
+from shillwatch.replay.report.layout import Figure, Section, render_page
 
 MARKUP = '"><script>x=1</script><img src=x>{{7*7}}'
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import msgspec
 
-from models.messages import Alert, Reason
-from stream_app.kafka.publisher import Message, Publisher
-from stream_app.kafka.reader import TopicReader
-from stream_app.kafka.topics import create_topics
+from shillwatch.models.schema.messages import Alert, Reason
+from shillwatch.stream_app.kafka.publisher import Message, Publisher
+from shillwatch.stream_app.kafka.reader import TopicReader
+from shillwatch.stream_app.kafka.topics import create_topics
 
 SHILLWATCH = str(Path(sys.executable).with_name("shillwatch"))
 

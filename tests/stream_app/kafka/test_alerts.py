@@ -8,9 +8,9 @@ from contextlib import contextmanager, suppress
 from subprocess import PIPE
 
 from scripts.services import KafkaServer
-from stream_app.kafka.clients import open_admin
-from stream_app.kafka.publisher import Message
-from stream_app.settings import Settings
+from shillwatch.stream_app.kafka.clients import open_admin
+from shillwatch.stream_app.kafka.publisher import Message
+from shillwatch.stream_app.settings import Settings
 from tests.stream_app.kafka.support import SHILLWATCH, alert_message, publish, shillwatch
 
 

@@ -5,13 +5,13 @@ import msgspec
 import pytest
 from kafka.admin import ConfigResource
 
-from models.errors import UserError
 from scripts.services import free_ports
-from stream_app.kafka import topics
-from stream_app.kafka.clients import open_admin
-from stream_app.kafka.dead_letters import MAX_ORIGINAL_BYTES, DeadLetter, dead_letter
-from stream_app.kafka.publisher import Message, Publisher
-from stream_app.kafka.reader import TopicReader
+from shillwatch.models.errors import UserError
+from shillwatch.stream_app.kafka import topics
+from shillwatch.stream_app.kafka.clients import open_admin
+from shillwatch.stream_app.kafka.dead_letters import MAX_ORIGINAL_BYTES, DeadLetter, dead_letter
+from shillwatch.stream_app.kafka.publisher import Message, Publisher
+from shillwatch.stream_app.kafka.reader import TopicReader
 from tests.stream_app.kafka.support import publish, records_of, shillwatch
 
 

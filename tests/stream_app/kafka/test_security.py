@@ -10,13 +10,13 @@ from faust.transport.drivers.aiokafka import credentials_to_aiokafka_auth
 from kafka.admin import ScramMechanism, UserScramCredentialUpsertion
 from kafka.errors import KafkaTimeoutError
 
-from models.errors import UserError
 from scripts.services import KafkaServer, RedisServer, free_ports
-from stream_app.kafka.clients import KafkaUnavailable, kafka_errors, open_admin
-from stream_app.kafka.publisher import Message
-from stream_app.kafka.security import faust_credentials
-from stream_app.kafka.topics import create_topics
-from stream_app.settings import Settings
+from shillwatch.models.errors import UserError
+from shillwatch.stream_app.kafka.clients import KafkaUnavailable, kafka_errors, open_admin
+from shillwatch.stream_app.kafka.publisher import Message
+from shillwatch.stream_app.kafka.security import faust_credentials
+from shillwatch.stream_app.kafka.topics import create_topics
+from shillwatch.stream_app.settings import Settings
 from tests.stream_app.kafka.support import publish, records_of
 
 PASSWORD = "hunter2"

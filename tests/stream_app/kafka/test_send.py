@@ -2,8 +2,8 @@ import json
 import time
 from datetime import UTC, datetime
 
-from models.events import Erase, Label, Review, decode_event
-from stream_app.kafka.dead_letters import dead_letter
+from shillwatch.models.schema.events import Erase, Label, Review, decode_event
+from shillwatch.stream_app.kafka.dead_letters import dead_letter
 from tests.stream_app.kafka.support import publish, records_of, shillwatch
 
 

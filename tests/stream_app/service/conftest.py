@@ -4,9 +4,9 @@ from contextlib import ExitStack
 import pytest
 
 from benchmarks.service_rig import SHILLWATCH, Worker, environment
-from replay.simulator import SimulationOptions, simulate
 from scripts.services import RedisServer
-from stream_app.settings import Settings
+from shillwatch.replay.simulator import SimulationOptions, simulate
+from shillwatch.stream_app.settings import Settings
 
 
 @pytest.fixture(scope="session")

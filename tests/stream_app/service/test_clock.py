@@ -2,9 +2,9 @@
 
 import pytest
 
-from models.store import Position
-from stream_app.sweeper.clock import EventClock
-from stream_app.worker.progress import Progress
+from shillwatch.models.state.store import Position
+from shillwatch.stream_app.sweeper.clock import EventClock
+from shillwatch.stream_app.worker.progress import Progress
 
 NOW = 1_767_225_600.0
 

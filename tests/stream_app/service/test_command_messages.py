@@ -1,8 +1,8 @@
 """What `restore` and `erase` say when they have not done what was meant."""
 
-from replay.runner import Replay
-from replay.snapshot import save_snapshot
-from stream_app.redis.connection import Connection
+from shillwatch.replay.runner import Replay
+from shillwatch.replay.snapshot import save_snapshot
+from shillwatch.stream_app.redis.connection import Connection
 
 
 def test_a_restore_that_fills_redis_says_so_and_can_be_run_again(

@@ -19,15 +19,15 @@ from benchmarks.service_rig import (
     until,
     wait_until_drained,
 )
-from models.counters import COUNTERS
-from models.detector import Detector
-from models.store import Changes
 from scripts.services import KafkaServer
-from stream_app.kafka.clients import open_admin
-from stream_app.kafka.topics import create_topics
-from stream_app.redis import Outbox, open_store, read_status
-from stream_app.redis.status import unpublished_commits
-from stream_app.settings import Settings
+from shillwatch.models.detector import Detector
+from shillwatch.models.graph.nodes import COUNTERS
+from shillwatch.models.state.store import Changes
+from shillwatch.stream_app.kafka.clients import open_admin
+from shillwatch.stream_app.kafka.topics import create_topics
+from shillwatch.stream_app.redis import Outbox, open_store, read_status
+from shillwatch.stream_app.redis.status import unpublished_commits
+from shillwatch.stream_app.settings import Settings
 
 
 def assert_as_if_calm(settings, events, *workers):

@@ -5,8 +5,8 @@ import json
 from kafka import KafkaProducer
 
 from benchmarks.service_rig import read_topic, wait_until_drained
-from stream_app.consumers.dead_letters import read_letters
-from stream_app.kafka.clients import open_admin
+from shillwatch.stream_app.consumers.dead_letters import read_letters
+from shillwatch.stream_app.kafka.clients import open_admin
 
 CODECS = ["gzip", "snappy", "lz4", "zstd"]
 

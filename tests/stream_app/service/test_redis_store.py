@@ -8,26 +8,33 @@ import pytest
 import redis
 
 from benchmarks.service_rig import all_rows, read_topic, until
-from models.counters import count_changes
-from models.detector import Detector
-from models.errors import UserError
-from models.learner import Learner
-from models.memory_store import MemoryStore
-from models.records import State
-from models.removal import erase_user, expire_reviews
-from models.store import Changes, Conflict, Position
-from models.sweep import AlertPolicy
-from models.verdicts import revision_floor
-from replay.simulator import SimulationOptions, simulate
 from scripts.services import free_ports
-from stream_app.erasure import erase_now
-from stream_app.kafka.topics import create_topics
-from stream_app.redis import Mirror, Outbox, RedisUnavailable, open_store, read_status, restore
-from stream_app.redis.backup import copy_state
-from stream_app.redis.connection import Connection
-from stream_app.redis.errors import LeaseLost, StateReplaced
-from stream_app.redis.presence import Lease
-from stream_app.redis.status import unpublished_commits
+from shillwatch.models.alerts.verdicts import revision_floor
+from shillwatch.models.arrival.removal import erase_user, expire_reviews
+from shillwatch.models.detector import Detector
+from shillwatch.models.errors import UserError
+from shillwatch.models.graph.nodes import count_changes
+from shillwatch.models.learner import Learner
+from shillwatch.models.state.memory_store import MemoryStore
+from shillwatch.models.state.rows import State
+from shillwatch.models.state.store import Changes, Conflict, Position
+from shillwatch.models.sweep.run import AlertPolicy
+from shillwatch.replay.simulator import SimulationOptions, simulate
+from shillwatch.stream_app.erasure import erase_now
+from shillwatch.stream_app.kafka.topics import create_topics
+from shillwatch.stream_app.redis import (
+    Mirror,
+    Outbox,
+    RedisUnavailable,
+    open_store,
+    read_status,
+    restore,
+)
+from shillwatch.stream_app.redis.backup import copy_state
+from shillwatch.stream_app.redis.connection import Connection
+from shillwatch.stream_app.redis.errors import LeaseLost, StateReplaced
+from shillwatch.stream_app.redis.presence import Lease
+from shillwatch.stream_app.redis.status import unpublished_commits
 
 
 def dump(settings):

@@ -2,7 +2,7 @@
 
 from benchmarks.service_rig import read_topic, send, until
 from scripts.services import RedisServer, free_ports
-from stream_app.settings import Settings
+from shillwatch.stream_app.settings import Settings
 from tests.stream_app.kafka.test_security import LOGIN, PASSWORD, broker, pem  # noqa: F401
 
 

@@ -17,13 +17,13 @@ from benchmarks.service_rig import (
     until,
     wait_until_drained,
 )
-from models.counters import DAY, count_changes
-from models.records import State
 from scripts.services import free_ports
-from stream_app.kafka.publisher import Message, Publisher
-from stream_app.kafka.topics import create_topics
-from stream_app.redis import open_store, read_status
-from stream_app.settings import Settings
+from shillwatch.models.graph.nodes import DAY, count_changes
+from shillwatch.models.state.rows import State
+from shillwatch.stream_app.kafka.publisher import Message, Publisher
+from shillwatch.stream_app.kafka.topics import create_topics
+from shillwatch.stream_app.redis import open_store, read_status
+from shillwatch.stream_app.settings import Settings
 
 
 def publish(settings, *values):

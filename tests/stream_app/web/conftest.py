@@ -16,20 +16,20 @@ from kafka import TopicPartition
 from playwright.sync_api import sync_playwright
 from starlette.testclient import TestClient
 
-from models.detector import Detector
-from models.events import decode_event
-from models.frames import event_frame
-from replay.runner import Replay
-from replay.simulator import SimulationOptions, simulate
-from replay.snapshot import load_swept, save_snapshot
-from stream_app.kafka.clients import open_consumer
-from stream_app.redis.connection import Connection
-from stream_app.redis.restore import replace_state
-from stream_app.settings import Settings
-from stream_app.web.access import Access
-from stream_app.web.app import create_app
-from stream_app.web.reader import MemoryRows, Reader
-from stream_app.web.site import Site
+from shillwatch.models.detector import Detector
+from shillwatch.models.schema.events import decode_event
+from shillwatch.models.schema.frames import event_frame
+from shillwatch.replay.runner import Replay
+from shillwatch.replay.simulator import SimulationOptions, simulate
+from shillwatch.replay.snapshot import load_swept, save_snapshot
+from shillwatch.stream_app.kafka.clients import open_consumer
+from shillwatch.stream_app.redis.connection import Connection
+from shillwatch.stream_app.redis.restore import replace_state
+from shillwatch.stream_app.settings import Settings
+from shillwatch.stream_app.web.access import Access
+from shillwatch.stream_app.web.app import create_app
+from shillwatch.stream_app.web.reader import MemoryRows, Reader
+from shillwatch.stream_app.web.site import Site
 
 SHILLWATCH = Path(sys.executable).with_name("shillwatch")
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from stream_app.web import access
-from stream_app.web.guard import MAX_BODY_BYTES, MAX_FORM_BYTES
+from shillwatch.stream_app.web import access
+from shillwatch.stream_app.web.guard import MAX_BODY_BYTES, MAX_FORM_BYTES
 
 TOKEN = "a-tökén-of-the-tests"
 BEARER = {"Authorization": f"Bearer {TOKEN}".encode()}

@@ -6,7 +6,7 @@ from urllib.parse import quote
 import polars as pl
 import pytest
 
-from models.records import is_open
+from shillwatch.models.state.rows import is_open
 
 
 @pytest.fixture(scope="module")

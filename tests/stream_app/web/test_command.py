@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from models.errors import UserError
 from scripts.services import free_ports
-from stream_app.settings import Settings
-from stream_app.web.server import serve
+from shillwatch.models.errors import UserError
+from shillwatch.stream_app.settings import Settings
+from shillwatch.stream_app.web.server import serve
 
 
 def refusal(host="127.0.0.1", port=0, snapshot=Path("absent.snapshot"), **settings):

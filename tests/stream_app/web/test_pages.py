@@ -9,24 +9,24 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from models.counters import DAY
-from models.memory_store import MemoryStore
-from models.model import Registry
-from models.text import words
-from replay.snapshot import load_swept
-from stream_app.web.queries.audit import estimates, next_draw
-from stream_app.web.queries.cases import find_case
-from stream_app.web.queries.columns import highest
-from stream_app.web.queries.history import recent_deeds, review_history
-from stream_app.web.queries.neighbours import (
+from shillwatch.models.graph.nodes import DAY
+from shillwatch.models.learning.model import Registry
+from shillwatch.models.state.memory_store import MemoryStore
+from shillwatch.models.text.tokens import words
+from shillwatch.replay.snapshot import load_swept
+from shillwatch.stream_app.web.queries.audit import estimates, next_draw
+from shillwatch.stream_app.web.queries.cases import find_case
+from shillwatch.stream_app.web.queries.columns import highest
+from shillwatch.stream_app.web.queries.history import recent_deeds, review_history
+from shillwatch.stream_app.web.queries.neighbours import (
     GATEWAY_REVIEWS,
     linked_accounts,
     links_of,
     neighbourhood,
 )
-from stream_app.web.queries.traffic import overview
-from stream_app.web.queries.wording import weighed_text
-from stream_app.web.reader import MemoryRows, Reader
+from shillwatch.stream_app.web.queries.traffic import overview
+from shillwatch.stream_app.web.queries.wording import weighed_text
+from shillwatch.stream_app.web.reader import MemoryRows, Reader
 
 SECTIONS = ["/", "/?status=open", "/audit", "/decisions", "/overview", "/overview?days=0"]
 NOW = 1.8e9

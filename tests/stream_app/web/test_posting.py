@@ -10,20 +10,20 @@ import pytest
 from kafka import OffsetAndMetadata, TopicPartition
 
 from benchmarks.service_rig import until
-from models.detector import Detector
-from models.events import MAX_EVENT_BYTES, Review, decode_event
-from models.frames import event_frame
-from models.memory_store import MemoryStore
-from models.model import Registry
-from models.store import Changes, Position
 from scripts.services import RedisServer
-from stream_app.kafka.clients import open_consumer
-from stream_app.redis import open_store
-from stream_app.redis.connection import Connection
-from stream_app.redis.restore import replace_state
-from stream_app.web.intake import batches
-from stream_app.web.intake.parsing import MAX_EVENTS
-from stream_app.web.refusal import Refusal
+from shillwatch.models.detector import Detector
+from shillwatch.models.learning.model import Registry
+from shillwatch.models.schema.events import MAX_EVENT_BYTES, Review, decode_event
+from shillwatch.models.schema.frames import event_frame
+from shillwatch.models.state.memory_store import MemoryStore
+from shillwatch.models.state.store import Changes, Position
+from shillwatch.stream_app.kafka.clients import open_consumer
+from shillwatch.stream_app.redis import open_store
+from shillwatch.stream_app.redis.connection import Connection
+from shillwatch.stream_app.redis.restore import replace_state
+from shillwatch.stream_app.web.intake import batches
+from shillwatch.stream_app.web.intake.parsing import MAX_EVENTS
+from shillwatch.stream_app.web.refusal import Refusal
 
 
 @pytest.fixture(scope="module")

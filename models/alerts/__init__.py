@@ -1,0 +1,1 @@
+"""When a verdict or an alert is announced, and what it says."""

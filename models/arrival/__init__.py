@@ -1,0 +1,1 @@
+"""Applying events as they arrive, and scoring each new review."""

@@ -1,0 +1,1 @@
+"""From reports to models: samples, River regressions, calibration and versions."""

@@ -1,0 +1,1 @@
+"""What goes in and comes out: declared fields, events, ids, verdicts and alerts."""

@@ -1,0 +1,1 @@
+"""Scoring every review again in hindsight, and finding campaigns."""

@@ -1,0 +1,17 @@
+"""Reliable labels, as in the CPU method of Li, Chen, Liu, Wei and Shao (ICDM 2014)."""
+
+import numpy as np
+
+from shillwatch.models.state.rows import Array
+
+
+def reliable_labels(scores: Array) -> Array:
+    """1 at or above the mean plus one standard deviation, -1 below the mean less one, else 0.
+
+    >>> reliable_labels(np.array([0.0, 0.5, 0.5, 0.5, 1.0])).tolist()
+    [-1, 0, 0, 0, 1]
+    """
+    if not len(scores) or scores.min() == scores.max():
+        return np.zeros(len(scores), np.int8)
+    mean, spread = scores.mean(dtype=float), scores.std(dtype=float)
+    return (scores >= mean + spread).astype(np.int8) - (scores < mean - spread)

@@ -1,0 +1,1 @@
+"""Review texts: their terms, their near-copies and the model that scores them."""

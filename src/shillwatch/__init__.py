@@ -1,0 +1,1 @@
+"""Shillwatch finds the fake reviews that a site's own filter misses."""
