@@ -7,7 +7,7 @@ score on arrival, and its unreported ("hidden") reviews by their last score and 
 """
 
 import argparse
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -17,7 +17,9 @@ import numpy as np
 import polars as pl
 
 from benchmarks import baselines
+from shillwatch.models.schema.fields import Field, Schema
 from shillwatch.models.schema.frames import event_objects
+from shillwatch.models.state.memory_store import MemoryStore
 from shillwatch.models.sweep import collective
 from shillwatch.replay.metrics import Ranking
 from shillwatch.replay.outcome import review_table, with_content
@@ -55,14 +57,16 @@ def published(path: str, options: ReadOptions, reported: float, seed: int) -> St
     return reading.events, reading.truth
 
 
-def simulated(reported: float, seed: int) -> Stream:
-    made = simulate(SimulationOptions(SIMULATED_REVIEWS, 100 + seed, reported))
+def simulated(reported: float, seed: int, declared: tuple[Field, ...] = ()) -> Stream:
+    made = simulate(SimulationOptions(SIMULATED_REVIEWS, 100 + seed, reported, declared=declared))
     return made.events, made.truth
 
 
-def shillwatch(events: pl.DataFrame, variant: Variant = ABLATIONS[0]) -> pl.DataFrame:
+def shillwatch(
+    events: pl.DataFrame, variant: Variant = ABLATIONS[0], declared: Sequence[Field] = ()
+) -> pl.DataFrame:
     events = events.with_columns(pl.lit(None, pl.String).alias(name) for name in variant.blank)
-    replay = Replay(sweeping=variant.sweeping)
+    replay = Replay(MemoryStore(Schema(tuple(declared))), sweeping=variant.sweeping)
     with patch.object(collective, "ROUNDS", variant.rounds):
         replay.feed(events)
         table = review_table(replay.store, replay.sweep() if variant.sweeping else None)
@@ -152,8 +156,9 @@ def print_table(rows: Iterator[list[str]]) -> None:
     print()
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def sources_and_seeds(description: str | None) -> tuple[dict[str, Source], range]:
+    """From the command line."""
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--dianping")
     parser.add_argument("--yelp")
     parser.add_argument("--seeds", type=int, default=3)
@@ -164,7 +169,11 @@ def main() -> None:
     if options.yelp:
         sources["YelpChi"] = partial(published, options.yelp, ReadOptions(YELP_COLUMNS, "-1"))
     sources["Simulated"] = simulated
-    seeds = range(options.seeds)
+    return sources, range(options.seeds)
+
+
+def main() -> None:
+    sources, seeds = sources_and_seeds(__doc__)
     for table in (comparison(sources, seeds), ablation(sources, seeds), campaigns(seeds)):
         print_table(table)
 

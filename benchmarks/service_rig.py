@@ -19,11 +19,13 @@ import polars as pl
 from kafka import TopicPartition
 
 from shillwatch.models.alerts.outgoing import alert_id
+from shillwatch.models.arrays import Rows
 from shillwatch.models.detector import Detector
 from shillwatch.models.graph.nodes import COUNTERS, count_changes
+from shillwatch.models.schema.fields import Schema
 from shillwatch.models.state.memory_store import MemoryStore
-from shillwatch.models.state.rows import Kind, Rows, State, Status, join_rows
-from shillwatch.models.state.store import ROW_TYPES, Store, TableName
+from shillwatch.models.state.rows import Kind, State, Status, join_rows
+from shillwatch.models.state.store import Store, TableName, row_type
 from shillwatch.stream_app.health import TRANSIENT_ERRORS
 from shillwatch.stream_app.kafka import topics
 from shillwatch.stream_app.kafka.clients import open_admin, open_consumer
@@ -162,15 +164,17 @@ def fold(messages: Iterable[dict[str, Any]], name: str) -> dict[str, dict[str, A
 
 
 def all_rows(store: Store, table: TableName = "reviews") -> Rows:
-    return join_rows([np.zeros(0, ROW_TYPES[table]), *store.scan(table)])
+    return join_rows([np.zeros(0, row_type(store.schema, table)), *store.scan(table)])
 
 
 def audit(settings: Settings, events: pl.DataFrame) -> dict[str, int]:
     """Count what differs from a calm run of these events, once the workers have stopped."""
-    calm = MemoryStore()
+    with closing(open_store(settings)) as store:
+        schema = store.schema
+    calm = MemoryStore(schema)
     Detector(calm).process(events)
     expected = all_rows(calm)
-    nodes, calm_counts = count_changes(expected[:0], expected)
+    nodes, calm_counts = count_changes(schema, expected[:0], expected)
     verdicts = read_topic(settings, settings.scores_topic)
     alerts = read_topic(settings, settings.alerts_topic)
     with closing(open_store(settings)) as store:
@@ -179,7 +183,7 @@ def audit(settings: Settings, events: pl.DataFrame) -> dict[str, int]:
         ids = store.content(posted["key"])["review_id"].to_list()
         exact = [COUNTERS.index(name) for name in ("reviews", "reported")]
         miscounted = store.counts(nodes)[:, exact] != calm_counts[:, exact]
-        own_nodes, own_counts = count_changes(reviews[:0], reviews)
+        own_nodes, own_counts = count_changes(schema, reviews[:0], reviews)
         unfounded = store.counts(own_nodes) != own_counts
     latest = {name: each["revision"] for name, each in fold(verdicts, "review_id").items()}
     wanted = calm.content(expected["key"][expected["state"] == State.POSTED])["review_id"]
@@ -193,18 +197,22 @@ def audit(settings: Settings, events: pl.DataFrame) -> dict[str, int]:
         "counts that differ from a calm run": int(miscounted.sum()),
         "counters that differ from their reviews": int(unfounded.sum()),
         "alerts that differ from the state": len(
-            folded.items() ^ _stored_alerts(reviews, subjects).items()
+            folded.items() ^ _stored_alerts(schema, reviews, subjects).items()
         ),
         "revisions with two contents": _ambiguous(verdicts, "review_id")
         + _ambiguous(alerts, "alert_id"),
     }
 
 
-def _stored_alerts(reviews: Rows, subjects: Rows) -> dict[str, tuple[int, str]]:
+def _subject_kind(schema: Schema, subject: np.void) -> str:
+    return "campaign" if subject["kind"] == Kind.CAMPAIGN else schema.fields[subject["field"]].name
+
+
+def _stored_alerts(schema: Schema, reviews: Rows, subjects: Rows) -> dict[str, tuple[int, str]]:
     alerts = {}
     for rows in (reviews, subjects):
         for row in rows[rows["verdict"]["alert_status"] != Status.NONE]:
-            kind: Any = "review" if rows is reviews else Kind(row["kind"]).name.lower()
+            kind = "review" if rows is reviews else _subject_kind(schema, row)
             status = Status(row["verdict"]["alert_status"]).name.lower()
             alerts[alert_id(kind, int(row["key"]))] = int(row["verdict"]["alert_revision"]), status
     return alerts

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+from shillwatch.stream_app.worker.backlog import BATCH_EVENTS
 
 from benchmarks.service_rig import SHILLWATCH, Worker, environment, send, until, wait_until_drained
 from shillwatch.models.detector import Detector
@@ -14,7 +15,6 @@ from shillwatch.models.schema.events import encode_event
 from shillwatch.models.schema.frames import event_objects
 from shillwatch.stream_app.redis import RedisStore, open_store
 from shillwatch.stream_app.settings import Settings
-from shillwatch.stream_app.worker.backlog import BATCH_EVENTS
 
 Row = tuple[str, str]
 
@@ -26,8 +26,8 @@ def _feed(store: RedisStore, events: pl.DataFrame) -> float:
         started = time.perf_counter()
         detector.process(batch)
         seconds += time.perf_counter() - started
-        if store.parcels:
-            store.connection.control("drop_parcels", store.parcels.pop())
+        if store.unsent:
+            store.connection.control("drop_entries", store.unsent.pop()[0])
     return seconds
 
 

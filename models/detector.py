@@ -8,25 +8,32 @@ import polars as pl
 
 from shillwatch.models.alerts.verdicts import REVISION_FLOOR
 from shillwatch.models.arrival.batch import Batch
-from shillwatch.models.arrival.changes import score_batch
+from shillwatch.models.arrival.changes import batch_changes
 from shillwatch.models.arrival.removal import erase_user
-from shillwatch.models.arrival.trust import MARKS, Marks, trust
+from shillwatch.models.arrival.tombstones import erased
+from shillwatch.models.arrival.trust import trust
 from shillwatch.models.learning.model import CATALOGUE, Catalogue, Registry
+from shillwatch.models.state.register import REGISTER, Register
 from shillwatch.models.state.store import Changes, Position, Store, until_committed
 
 
 class Detector:
-    """Holds nothing but a copy of the current model, so any number can share a store."""
+    """Holds nothing but a copy of the current model, so any number can share a store.
 
-    def __init__(self, store: Store, on_batch: Callable[[Batch], None] | None = None) -> None:
+    `on_commit` is told of each batch of reviews and labels, and of what it changed.
+    """
+
+    def __init__(
+        self, store: Store, on_commit: Callable[[Batch, Changes], None] | None = None
+    ) -> None:
         self._store = store
         self._registry = Registry(store)
-        self._on_batch = on_batch
+        self._on_commit = on_commit
 
     def process(
         self, events: pl.DataFrame, positions: Mapping[int, Position] | None = None
     ) -> None:
-        """Apply events (see schema/frames.py) in order. Applying them again does nothing.
+        """Apply a frame of events (see schema/frames.py) in order. A repeat does nothing.
 
         `positions` are stored with the last of the events. A further column `arrived` may say when
         each entered the log, so that a review dated ahead cannot outlive a later erasure.
@@ -46,23 +53,29 @@ class Detector:
         (trust if event["type"] == "trust" else erase_user)(self._store, event)
 
     def _process_reviews(self, events: pl.DataFrame, positions: dict[int, Position]) -> None:
-        whole = Batch(events)
-        if self._on_batch:
-            self._on_batch(whole)
-        until_committed(self._store, lambda: self._changes(whole, positions))
+        batch = Batch(self._store.schema, events)
+        changes = until_committed(self._store, lambda: self._changes(batch, positions))
+        if self._on_commit:
+            self._on_commit(batch, changes)
 
     def _changes(self, batch: Batch, positions: dict[int, Position]) -> Changes:
-        catalogue, stored_marks, floor = self._store.values([CATALOGUE, MARKS, REVISION_FLOOR])
-        marks = Marks(self._store, stored_marks)
+        store = self._store
+        if batch.schema != store.schema:  # it changed between two attempts
+            batch = Batch(store.schema, batch.events)
+        stored, (catalogue, stored_register, floor) = store.reviews_and_values(
+            batch.reviews.keys, [CATALOGUE, REGISTER, REVISION_FLOOR]
+        )
+        register = Register.decode(stored_register)
         known = batch.time
         if "arrived" in batch.events:
             known = np.minimum(known, batch.events["arrived"].to_numpy())
-        if (erased := marks.erased(batch.content["user"], known)).any():
-            batch = Batch(batch.events.filter(~erased))
+        if (dropped := erased(store, register, batch.content["user"], known)).any():
+            batch = Batch(batch.schema, batch.events.filter(~dropped))
+            stored = stored.compress(np.isin(stored["key"], batch.reviews.keys))
         changes = Changes()
         if len(batch):
             model = self._registry.current(Catalogue.decode(catalogue))
-            changes = score_batch(self._store, batch, model, marks, int(floor or 0))
-        changes.expected = {MARKS: stored_marks}  # or an erasure might miss these reviews
+            changes = batch_changes(store, batch, stored, model, register, int(floor or 0))
+        changes.expected = {REGISTER: stored_register}  # or an erasure might miss these reviews
         changes.positions = positions
         return changes

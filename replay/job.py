@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from shillwatch.models.errors import UserError
+from shillwatch.models.state.declarations import settle_declarations
+from shillwatch.models.state.memory_store import MemoryStore
 from shillwatch.models.sweep.run import AlertPolicy
 from shillwatch.replay.out_folder import OutFolder
 from shillwatch.replay.outcome import open_subject_alerts, review_table, with_content
@@ -38,9 +40,12 @@ class ReplayJob:
         if self.save:
             check_target(self.save)
         truth = read_truth(self.truth) if self.truth else None
-        store = load_snapshot(self.resume).store if self.resume else None
-        reading = read_inputs(self.files, self.options, store)
-        notes = reading.summary_lines()
+        store = load_snapshot(self.resume).store if self.resume else MemoryStore()
+        changes = settle_declarations(store, self.options.declared)
+        reading = read_inputs(
+            self.files, replace(self.options, declared=store.schema.declared), store
+        )
+        notes = [*reading.summary_lines(), *(changes if self.resume else [])]
         say("\n".join(notes))
 
         replay = Replay(store, sweeping=self.sweeping, policy=self.policy)
@@ -57,6 +62,7 @@ class ReplayJob:
         del sweep  # its evidence is the largest thing in memory
         findings = Findings(
             reviews=with_content(replay.store, table),
+            schema=store.schema,
             truth=reading.truth if truth is None else truth,
             alerts=open_subject_alerts(replay.store),
             calibrated=scorer.calibrated,

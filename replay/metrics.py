@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from sklearn.metrics import average_precision_score, roc_auc_score
 
 
 def ratio(part: float, whole: float) -> float | None:
@@ -10,7 +11,7 @@ def ratio(part: float, whole: float) -> float | None:
 
 
 class Ranking:
-    """Scores against labels, sorted once. Ties count as they do in scikit-learn.
+    """Scores against labels.
 
     >>> ranking = Ranking(np.array([False, True, False, True]), np.array([0.1, 0.4, 0.5, 0.8]))
     >>> ranking.auc(), round(ranking.average_precision(), 3)
@@ -19,22 +20,20 @@ class Ranking:
 
     def __init__(self, fake: np.ndarray, scores: np.ndarray) -> None:
         fake = np.asarray(fake, bool)
+        self._fake, self._scores = fake, scores
         self._fakes = np.sort(scores[fake])
         self._others = np.sort(scores[~fake])
         self.has_both_classes = bool(len(self._fakes) and len(self._others))
 
     def auc(self) -> float | None:
         """The chance that a fake outscores another review."""
-        below = np.searchsorted(self._others, self._fakes, "left").sum()
-        not_above = np.searchsorted(self._others, self._fakes, "right").sum()
-        return ratio((below + not_above) / 2, len(self._fakes) * len(self._others))
+        return float(roc_auc_score(self._fake, self._scores)) if self.has_both_classes else None
 
     def average_precision(self) -> float | None:
         """The mean of the precisions at which the fakes are found."""
         if not self.has_both_classes:
             return None
-        found, wrong = self._at_least(self._fakes)
-        return float(np.mean(found / (found + wrong)))
+        return float(average_precision_score(self._fake, self._scores))
 
     def precision_recall(self, points: int = 100) -> list[tuple[float, float]]:
         """Up to `points` pairs of (recall, precision), in even steps of recall."""

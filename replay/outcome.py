@@ -3,13 +3,15 @@
 import numpy as np
 import polars as pl
 
-from shillwatch.models.alerts.campaign_details import describe_campaigns
+from shillwatch.models.alerts.campaign_details import add_campaign_details
 from shillwatch.models.alerts.outgoing import alert_id, reason_texts
 from shillwatch.models.alerts.subjects import subject_alerts
 from shillwatch.models.alerts.verdicts import overruled
+from shillwatch.models.arrays import Array, Rows
 from shillwatch.models.schema.messages import Alert
+from shillwatch.models.state.attributes import attribute_values
 from shillwatch.models.state.memory_store import MemoryStore
-from shillwatch.models.state.rows import FAKE, GENUINE, Array, Rows, State, is_open, labels_of
+from shillwatch.models.state.rows import FAKE, GENUINE, State, is_open, labels_of
 from shillwatch.models.sweep.run import Sweep
 
 # Besides every flagged review, this many of the best-scored others get their reasons written out.
@@ -31,7 +33,8 @@ def review_table(store: MemoryStore, sweep: Sweep | None) -> pl.DataFrame:
     chosen = np.flatnonzero(explained)
     reasons: list[str] = []
     for piece in np.array_split(chosen, len(chosen) // _EXPLAINED_AT_ONCE + 1):
-        reasons += reason_texts(sweep.reasons(piece) if sweep else verdicts["reasons"][piece])
+        stored = sweep.reasons(piece) if sweep else verdicts["reasons"][piece]
+        reasons += reason_texts(store.schema, stored)
     in_campaign = np.flatnonzero(rows["campaign"])
     campaigns = [alert_id("campaign", key) for key in rows["campaign"][in_campaign].tolist()]
     columns = {
@@ -49,6 +52,7 @@ def review_table(store: MemoryStore, sweep: Sweep | None) -> pl.DataFrame:
         "reasons": _sparse(len(rows), chosen, reasons).fill_null(""),
         "campaign": _sparse(len(rows), in_campaign, campaigns),
     }
+    columns |= attribute_values(store.schema, rows)
     return pl.DataFrame(columns).sort("time", maintain_order=True)
 
 
@@ -72,8 +76,5 @@ def open_subject_alerts(store: MemoryStore) -> list[Alert]:
     subjects = store.tables["subjects"].all
     reviews: Rows = store.tables["reviews"].all
     alerts = subject_alerts(store, subjects.compress(is_open(subjects["verdict"])))
-    details = describe_campaigns(store, reviews.compress(reviews["campaign"] != 0))
-    by_id = {alert_id("campaign", key): campaign for key, campaign in details.items()}
-    for alert in alerts:
-        alert.campaign = by_id.get(alert.alert_id)
+    add_campaign_details(store, alerts, reviews.compress(reviews["campaign"] != 0))
     return alerts

@@ -8,6 +8,7 @@ import msgspec
 import polars as pl
 
 from shillwatch.models.alerts.outgoing import announced_alerts
+from shillwatch.models.schema.fields import Field
 from shillwatch.models.state.store import Changes
 from shillwatch.replay.reading import Rejection
 from shillwatch.replay.report import Findings, measure, render_report, summary_lines
@@ -23,7 +24,7 @@ def write_results(
 ) -> list[str]:
     """Write RESULT_FILES, and return a summary."""
     with ThreadPoolExecutor(1) as beside:  # Polars writes without holding the interpreter
-        scores = beside.submit(_write_scores, findings.reviews, folder / "scores.csv")
+        scores = beside.submit(_write_scores, findings, folder / "scores.csv")
         with (folder / "alerts.jsonl").open("wb") as file:
             for changes in outbox:
                 file.write(_JSON.encode_lines(announced_alerts(changes)))
@@ -48,7 +49,15 @@ def _inert(text: pl.Expr) -> pl.Expr:
     return pl.when(_is_formula(text)).then(pl.lit("'") + text).otherwise(text)
 
 
-def _write_scores(reviews: pl.DataFrame, path: Path) -> int:
+def _site_column(field: Field) -> pl.Expr:
+    values = pl.col(field.frame_column)
+    if field.kind == "time":
+        values = pl.from_epoch(values.floor().cast(pl.Int64))
+    return (_inert(values) if field.has_ids else values).alias(field.key)
+
+
+def _write_scores(findings: Findings, path: Path) -> int:
+    reviews = findings.reviews
     label = pl.when("reported").then(pl.lit("fake")).when("cleared").then(pl.lit("genuine"))
     table = reviews.select(
         _inert(pl.col("review_id")).alias("review_id"),
@@ -61,6 +70,7 @@ def _write_scores(reviews: pl.DataFrame, path: Path) -> int:
         "rating",
         pl.from_epoch(pl.col("time").cast(pl.Int64)),
         _inert(pl.col("text").str.head(_EXCERPT)).alias("text"),
+        *map(_site_column, findings.schema.declared),
     )
     # Excel needs the byte order mark to read UTF-8.
     table.write_csv(path, include_bom=True, datetime_format="%FT%TZ", float_scientific=False)

@@ -9,23 +9,26 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import polars as pl
 
+from shillwatch.models.arrays import Rows
+from shillwatch.models.arrival.batch import Batch
 from shillwatch.models.detector import Detector
+from shillwatch.models.graph.clock import recent_time
 from shillwatch.models.learner import Learner
-from shillwatch.models.learning.reports import recent_time
-from shillwatch.models.schema.ids import entity_keys
+from shillwatch.models.schema.ids import review_keys
 from shillwatch.models.state.memory_store import MemoryStore
-from shillwatch.models.state.rows import Rows, State
+from shillwatch.models.state.rows import State
+from shillwatch.models.state.store import Changes
 from shillwatch.models.sweep.run import AlertPolicy, Sweep
 
 _BATCH = 16_384
 _FIRST_POINT = 64
 _SETTLED = 70_000  # from this many reviews on, learning half as often does as well
-_POINTS_A_SWEEP = 6  # and in that many, the reviews double
+_POINTS_A_SWEEP = 6  # the reviews double from one sweep to the next
 _GROWTH = 2 ** (1 / _POINTS_A_SWEEP)
 
 
 def _points() -> Iterator[tuple[int, bool]]:
-    """After how many reviews to learn, and whether to sweep there."""
+    """After how many reviews to learn, and whether to refit or sweep there."""
     for step in range(200):
         count = round(_FIRST_POINT * _GROWTH**step)
         if count < _SETTLED or step % 2:
@@ -44,7 +47,8 @@ class Replay:
         self.sweeps = 0
         self._sweeping = sweeping
         self.learner = Learner(self.store, policy or AlertPolicy())
-        self._detector = Detector(self.store, self.learner.text.remember)
+        self._detector = Detector(self.store, self._notice)
+        self.learner.notice(self.reviews)
 
     @property
     def reviews(self) -> Rows:
@@ -68,8 +72,20 @@ class Replay:
         self.sweeps += 1
         return self.learner.sweep(self.reviews, self.store.tables["subjects"].all, self._now())
 
+    def _notice(self, batch: Batch, changes: Changes) -> None:
+        keys, stamps = batch.key[batch.with_text], batch.content["stamp"][batch.with_text]
+        self.learner.text.remember(keys, stamps, batch.terms)
+        if "reviews" in changes.rows:
+            self.learner.notice(changes.rows["reviews"])
+
     def _learn(self) -> None:
-        self.learner.learn(self.reviews, self._now())
+        if self.learner.can_go_on():
+            self.learner.learn(self._now())
+        else:
+            self._refit()
+
+    def _refit(self) -> None:
+        self.learner.refit(self.reviews, self._now())
 
     def _now(self) -> float:
         return recent_time(np.sort(self.reviews["time"][self.reviews["state"] == State.POSTED]))
@@ -80,11 +96,9 @@ class Replay:
         new = (ids.is_first_distinct() & ids.is_not_null()).arg_true().to_numpy()
         before = int(np.count_nonzero(self.reviews["state"] != State.AWAITED))
         if before:
-            stored = self.store.rows("reviews", entity_keys("review", ids.gather(new)))
+            stored = self.store.rows("reviews", review_keys(ids.gather(new)))
             new = new[stored["state"] == State.AWAITED]
-        for count, sweep in _points():
+        afresh = self.sweep if self._sweeping else self._refit
+        for count, has_doubled in _points():
             if before <= count < before + len(new):
-                yield (
-                    int(new[count - before]),
-                    self.sweep if sweep and self._sweeping else self._learn,
-                )
+                yield int(new[count - before]), afresh if has_doubled else self._learn

@@ -1,6 +1,7 @@
 """Snapshots: a store's whole state as one versioned zip file. docs/state.md gives the format."""
 
 import io
+import lzma
 import os
 import zipfile
 import zlib
@@ -12,15 +13,30 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from shillwatch.models.arrays import Rows
 from shillwatch.models.errors import UserError
+from shillwatch.models.migrations import MIGRATIONS
+from shillwatch.models.schema.fields import Schema
 from shillwatch.models.state.memory_store import MemoryStore
 from shillwatch.models.state.rows import FORMAT_VERSION
-from shillwatch.models.state.store import ROW_TYPES, Changes, Position, Store, TableName
+from shillwatch.models.state.store import Changes, Position, Store, TableName, row_type
 from shillwatch.models.state.transfer import Piece, fill, pieces, stored_values
 from shillwatch.replay.files import replacing
 from shillwatch.replay.runner import Replay
 
 _MANIFEST = "shillwatch.json"
+# A damaged header can also name a compression or an encryption, which gives a RuntimeError.
+_DAMAGE = (
+    KeyError,
+    ValueError,
+    EOFError,
+    RuntimeError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    msgspec.DecodeError,
+    pl.exceptions.PolarsError,
+)
 
 
 class _Header(msgspec.Struct):
@@ -33,6 +49,7 @@ class _Manifest(_Header):
     pieces: list[TableName]
     values: list[str]
     positions: dict[int, Position]
+    schema: Schema = msgspec.field(default_factory=Schema)
 
 
 class Snapshot(NamedTuple):
@@ -46,7 +63,7 @@ def check_target(path: Path) -> None:
         try:
             with zipfile.ZipFile(path) as archive:
                 _manifest(archive, path)
-        except (OSError, KeyError, zipfile.BadZipFile, msgspec.DecodeError):
+        except (OSError, *_DAMAGE):
             raise UserError(f"{path} exists and is no snapshot. Choose another name.") from None
 
 
@@ -63,8 +80,15 @@ def save_snapshot(store: Store, path: Path, *, closing_sweep_due: bool = False) 
                     _write_piece(archive, f"pieces/{number}", piece)
                 for number, value in enumerate(values.values()):
                     archive.writestr(f"values/{number}", value)
-                header = ("shillwatch-snapshot", FORMAT_VERSION, closing_sweep_due)
-                manifest = _Manifest(*header, tables, list(values), store.positions())  # type: ignore[arg-type]
+                manifest = _Manifest(
+                    format="shillwatch-snapshot",
+                    version=FORMAT_VERSION,
+                    closing_sweep_due=closing_sweep_due,
+                    pieces=tables,
+                    values=list(values),
+                    positions=store.positions(),
+                    schema=store.schema,
+                )
                 archive.writestr(_MANIFEST, msgspec.json.encode(manifest))
             file.flush()
             os.fsync(file.fileno())
@@ -79,15 +103,15 @@ def _write_piece(archive: zipfile.ZipFile, name: str, piece: Piece) -> None:
 
 
 def load_snapshot(path: Path) -> Snapshot:
-    store = MemoryStore()
     try:
         with zipfile.ZipFile(path) as archive:
             manifest = _manifest(archive, path)
+            store = MemoryStore(manifest.schema)
             fill(store, _read_pieces(archive, manifest))
-            values = {name: archive.read(f"values/{n}") for n, name in enumerate(manifest.values)}
+            values = dict(_read_values(archive, manifest))
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}") from None
-    except (KeyError, ValueError, EOFError, zlib.error, zipfile.BadZipFile, msgspec.DecodeError):
+    except _DAMAGE:
         raise UserError(f"{path} is no Shillwatch snapshot, or is damaged") from None
     store.commit(Changes(values=dict(values), positions=manifest.positions))
     return Snapshot(store, manifest.closing_sweep_due)
@@ -105,10 +129,10 @@ def load_swept(path: Path) -> MemoryStore:
 def _manifest(archive: zipfile.ZipFile, path: Path) -> _Manifest:
     stored = archive.read(_MANIFEST)
     version = msgspec.json.decode(stored, type=_Header).version
-    if version != FORMAT_VERSION:
+    if version != FORMAT_VERSION and version not in MIGRATIONS:
         raise UserError(
-            f"{path} is a snapshot of format version {version}; this Shillwatch reads version "
-            f"{FORMAT_VERSION}. Upgrade Shillwatch."
+            f"{path} is a snapshot of format version {version}; this Shillwatch reads up to "
+            f"version {FORMAT_VERSION}. Upgrade Shillwatch."
         )
     return msgspec.json.decode(stored, type=_Manifest)
 
@@ -118,7 +142,24 @@ def _read_pieces(archive: zipfile.ZipFile, manifest: _Manifest) -> Iterator[Piec
         name = f"pieces/{number}"
         yield Piece(
             table,
-            np.frombuffer(archive.read(f"{name}.rows"), ROW_TYPES[table]),
+            _rows(archive.read(f"{name}.rows"), table, manifest),
             pl.read_parquet(archive.read(f"{name}.parquet")) if table == "reviews" else None,
             msgspec.msgpack.decode(archive.read(f"{name}.trail"), type=list[tuple[int, bytes]]),
         )
+
+
+def _rows(stored: bytes, table: TableName, manifest: _Manifest) -> Rows:
+    if manifest.version == FORMAT_VERSION:
+        return np.frombuffer(stored, row_type(manifest.schema, table))
+    rows = np.frombuffer(stored, MIGRATIONS[manifest.version].row_types[table])
+    for version in range(manifest.version, FORMAT_VERSION):
+        rows = MIGRATIONS[version].upgrade_rows(table, rows)
+    return rows
+
+
+def _read_values(archive: zipfile.ZipFile, manifest: _Manifest) -> Iterator[tuple[str, bytes]]:
+    for number, name in enumerate(manifest.values):
+        value = archive.read(f"values/{number}")
+        for version in range(manifest.version, FORMAT_VERSION):
+            value = MIGRATIONS[version].upgrade_value(name, value)
+        yield name, value

@@ -40,6 +40,12 @@ class Health:
             self.failure = logs.failure(error)
             self.stopping.set()
 
+    def wait_or_fail(self, part: str, error: Exception) -> None:
+        if isinstance(error, TRANSIENT_ERRORS):
+            self.wait(part, error)
+        else:
+            self.fail(error)
+
     @contextmanager
     def attempt(self, part: str) -> Iterator[None]:
         """An outage inside the block is noted, and stays so until a later attempt succeeds."""

@@ -9,7 +9,8 @@ import msgspec
 
 from shillwatch.models.errors import UserError
 
-_logger = logging.getLogger("shillwatch")
+# Not the package's name, under which Faust would log for the classes that we derive from its own.
+_logger = logging.getLogger("shillwatch-service")
 
 
 class _JsonLines(logging.Formatter):

@@ -11,22 +11,26 @@ from hypothesis import strategies as st
 
 from shillwatch.models.detector import Detector
 from shillwatch.models.graph.nodes import COUNTERS
+from shillwatch.models.schema.fields import Schema
 from shillwatch.models.state.memory_store import MemoryStore
-from shillwatch.models.state.rows import CONTENT_SCHEMA, REVIEW, blank_rows, join_rows
+from shillwatch.models.state.rows import blank_rows, content_columns, join_rows
 from shillwatch.models.state.store import (
-    ROW_TYPES,
+    TABLES,
     Changes,
     Conflict,
     Position,
+    row_type,
     until_committed,
     user_links,
 )
 from shillwatch.replay.simulator import SimulationOptions, simulate
 from shillwatch.stream_app.redis import open_store
 from shillwatch.stream_app.settings import Settings
+from tests.models.sites import DEVICE, SELLER, SITE, counts, frame, label, review, traffic
 
 examples = settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
 KEYS = [1, 2, 256, 2**32, 2**32 + 1, 2**63, 2**64 - 1, int.from_bytes(b"*" * 8)]
+CONTENT_SCHEMA = content_columns(Schema())
 some_keys = st.lists(st.sampled_from(KEYS), unique=True, max_size=5)
 
 
@@ -49,7 +53,7 @@ def keys_of(*keys):
 
 def next_rows(store, table, keys, seed=0):
     """Rows of random bytes that follow the stored ones."""
-    dtype = ROW_TYPES[table]
+    dtype = row_type(store.schema, table)
     noise = np.random.default_rng(seed).bytes(dtype.itemsize * len(keys))
     rows = np.frombuffer(bytearray(noise), dtype)
     rows["key"], rows["version"] = keys, store.rows(table, keys)["version"] + 1
@@ -57,7 +61,7 @@ def next_rows(store, table, keys, seed=0):
 
 
 def scanned(store, table):
-    rows = join_rows([np.zeros(0, ROW_TYPES[table]), *store.scan(table)])
+    rows = join_rows([np.zeros(0, row_type(store.schema, table)), *store.scan(table)])
     return sorted(row.tobytes() for row in rows)
 
 
@@ -68,11 +72,12 @@ def content_of(keys, text):
 
 def test_unknown_keys_and_no_keys(store):
     for keys in (keys_of(7, 0, 7), keys_of()):
-        for table, dtype in ROW_TYPES.items():
+        for table in TABLES:
+            dtype = row_type(store.schema, table)
             assert store.rows(table, keys).tobytes() == blank_rows(dtype, keys).tobytes()
-        counts = store.counts(keys)
-        assert counts.dtype == np.int32
-        assert counts.tolist() == [[0] * len(COUNTERS)] * len(keys)
+        found = store.counts(keys)
+        assert found.dtype == np.int32
+        assert found.tolist() == [[0] * len(COUNTERS)] * len(keys)
         assert store.content(keys).equals(content_of(keys, None))
         assert store.content(keys).schema == CONTENT_SCHEMA
         assert store.trail(keys) == []
@@ -104,7 +109,10 @@ def test_reviews_behave_like_a_dictionary(new_store, steps):
         store.commit(changes)
 
         asked = keys_of(*KEYS, *KEYS)
-        blank = {key: blank_rows(REVIEW, keys_of(key)).tobytes() for key in KEYS}
+        blank = {
+            key: blank_rows(row_type(store.schema, "reviews"), keys_of(key)).tobytes()
+            for key in KEYS
+        }
         assert store.rows("reviews", asked).tobytes() == b"".join(map((blank | rows).get, KEYS * 2))
         assert store.content(asked)["text"].to_list() == list(map(texts.get, KEYS * 2))
         assert sorted(store.trail(asked)) == sorted(trail)
@@ -147,11 +155,11 @@ def test_reviews_of_a_user_follow_their_rows(new_store, commits):
 @pytest.mark.parametrize("cause", ["reviews", "subjects", "skipped version", "value", "absent"])
 def test_a_conflict_writes_nothing(store, cause):
     keys = keys_of(1, 2)
-    rows = {table: next_rows(store, table, keys) for table in ROW_TYPES}
+    rows = {table: next_rows(store, table, keys) for table in TABLES}
     store.commit(Changes(rows=rows, values={"a": b"1"}))
-    before = {table: scanned(store, table) for table in ROW_TYPES}
+    before = {table: scanned(store, table) for table in TABLES}
     changes = Changes(
-        rows={table: next_rows(store, table, keys_of(3, 1, 2), 1) for table in ROW_TYPES},
+        rows={table: next_rows(store, table, keys_of(3, 1, 2), 1) for table in TABLES},
         counts=(keys, np.ones((2, len(COUNTERS)), np.int32)),
         content=content_of(keys, "new"),
         trail=[(1, b"entry")],
@@ -159,13 +167,13 @@ def test_a_conflict_writes_nothing(store, cause):
         expected={"value": {"a": b"other"}, "absent": {"a": None}}.get(cause, {"a": b"1"}),
         positions={0: Position(5, 1.0)},
     )
-    if cause in ROW_TYPES:
+    if cause in TABLES:
         changes.rows[cause]["version"][-1] = 1
     if cause == "skipped version":
         changes.rows["reviews"]["version"][0] = 2
     with pytest.raises(Conflict):
         store.commit(changes)
-    assert {table: scanned(store, table) for table in ROW_TYPES} == before
+    assert {table: scanned(store, table) for table in TABLES} == before
     assert not store.counts(keys).any()
     assert store.content(keys)["text"].null_count() == 2
     assert (store.values(["a", "b"]), store.positions()) == ([b"1", None], {})
@@ -206,6 +214,33 @@ def test_a_stream_leaves_the_same_state_as_in_memory(store):
     nodes = np.concatenate([reviews["user"], reviews["ip"], reviews["product"]])
     assert (store.counts(nodes) == reference.counts(nodes)).all()
     assert store.content(reviews["key"]).equals(reference.content(reviews["key"]))
+
+
+def test_declaring_and_removing_fields_leaves_the_same_state_as_in_memory(store):
+    events, reference = traffic(2_000, declared=SITE.declared).events, MemoryStore()
+    declarations = [[], [SELLER], SITE.declared, [DEVICE], SITE.declared]
+    for target in (store, reference):
+        for fields, batch in zip(
+            declarations, events.iter_slices(len(events) // 5 + 1), strict=True
+        ):
+            target.declare(fields)
+            Detector(target).process(batch)
+    reviews = reference.tables["reviews"].all
+    assert store.schema == reference.schema
+    assert scanned(store, "reviews") == scanned(reference, "reviews")
+    assert store.content(reviews["key"]).equals(reference.content(reviews["key"]))
+    assert (store.counts(reference.nodes()) == reference.counts(reference.nodes())).all()
+    found, values = store.reviews_and_values(np.tile(reviews["key"], 2), ["absent"])
+    assert (found.tobytes(), values) == (reviews.tobytes() * 2, [None])
+
+
+def test_a_writer_with_an_earlier_schema_cuts_no_row_short(redis_url, namespace):
+    settings = Settings(_env_file=None, redis=redis_url, namespace=namespace)
+    stale, current = open_store(settings), open_store(settings)
+    current.declare([DEVICE])
+    Detector(current).process(frame([review("r", device_id="x")], current.schema))
+    Detector(stale).process(frame([label("r", 1)]))
+    assert counts(current, "device_id", "x")["reported"] == 1
 
 
 def test_writers_that_race_in_redis_lose_no_update(redis_url, namespace):

@@ -1,31 +1,45 @@
 """What a moderator is told of a campaign: members, targets, time span and shared evidence."""
 
-from itertools import chain, islice
+from typing import NamedTuple
 
 import numpy as np
 
-from shillwatch.models.alerts.outgoing import iso_times
+from shillwatch.models.alerts.outgoing import alert_id, iso_times
+from shillwatch.models.alerts.ratings import rating_with_and_without
+from shillwatch.models.arrays import Array, Rows
 from shillwatch.models.graph.groups import Groups
-from shillwatch.models.graph.nodes import COPY_NODES, COUNTERS, node_keys
-from shillwatch.models.schema.ids import mix
-from shillwatch.models.schema.messages import Campaign, Target
+from shillwatch.models.graph.nodes import COPY_NODES, COUNTERS, NodeType, node_keys
+from shillwatch.models.schema.fields import PRODUCT, Field, Schema
+from shillwatch.models.schema.hashing import mix
+from shillwatch.models.schema.ids import canonical_ids
+from shillwatch.models.schema.messages import Alert, Campaign, SharedValue, Target
 from shillwatch.models.sentences import filled
-from shillwatch.models.state.rows import Rows
 from shillwatch.models.state.store import Store
 
 MEMBERS_LISTED = 1_000
-_TARGETS_LISTED = 20
+_VALUES_LISTED = 20
+# What it means that members share a node of each kind. `{field}` is the noun of its link.
 _SHARED = {
-    "ip": "{0:review} come from {1:shared IP}",
+    "source": "{0:review} come from {1:shared {field}}",
     "subnet": "{0:review} come from {1:subnet}",
-    "copy0": "{0:review} are near-copies of another",
-    "burst": "{0:review} came in {1:burst} on the same product",
+    "copy": "{0:review} are near-copies of another",
+    "burst": "{0:review} came in {1:burst} on the same {field}",
     "user": "{0:review} are by {1:account} that wrote more than one",
 }
 
 
-def describe_campaigns(store: Store, members: Rows) -> dict[int, Campaign]:
-    """The details of each campaign, by key, from the rows of all its members."""
+def add_campaign_details(store: Store, alerts: list[Alert], members: Rows) -> None:
+    """Fill in `campaign` on the open campaign alerts, from the rows of all their members."""
+    details = describe_campaigns(store, members)
+    for alert in alerts:
+        if alert.status != "retracted":
+            alert.campaign = details.get(alert.alert_id)
+
+
+def describe_campaigns(store: Store, members: Rows) -> dict[str, Campaign]:
+    """The details of each campaign, by the id of its alert."""
+    if not len(members):
+        return {}
     members = members.take(np.lexsort((members["key"], members["time"], members["campaign"])))
     campaigns = Groups(members["campaign"])
     ends = campaigns.sizes.cumsum()
@@ -34,73 +48,103 @@ def describe_campaigns(store: Store, members: Rows) -> dict[int, Campaign]:
     content = store.content(members["key"][listed])
     ids, users = content["review_id"].to_list(), content["user_id"].to_list()
     bounds = [0, *np.minimum(campaigns.sizes, MEMBERS_LISTED).cumsum().tolist()]
-    times = iso_times(members["time"][starts]), iso_times(members["time"][ends - 1])
-    targets, evidence = _targets(store, members, campaigns), _evidence(members, campaigns)
-    accounts, products = (
-        campaigns.distinct(members[kind]).tolist() for kind in ("user", "product")
+    first, last = iso_times(members["time"][starts]), iso_times(members["time"][ends - 1])
+    accounts, products = campaigns.distinct(members["user"]), campaigns.distinct(members["product"])
+    targets, evidence = (
+        _targets(store, members, campaigns),
+        _evidence(store.schema, members, campaigns),
     )
+    links = _declared_links(store, members, campaigns)
     return {
-        key: Campaign(
+        alert_id("campaign", key): Campaign(
             size=int(campaigns.sizes[place]),
-            accounts=accounts[place],
-            products=products[place],
+            accounts=int(accounts[place]),
+            products=int(products[place]),
             reviews=list(filter(None, ids[bounds[place] : bounds[place + 1]])),
             users=list(dict.fromkeys(filter(None, users[bounds[place] : bounds[place + 1]]))),
             targets=targets[place],
-            start=times[0][place],
-            end=times[1][place],
+            start=first[place],
+            end=last[place],
             evidence=evidence[place],
+            links=links[place],
         )
         for place, key in enumerate(campaigns.keys.tolist())
     }
 
 
+class _MainValues(NamedTuple):
+    """The values of a link that each campaign's reviews have most often, commonest first."""
+
+    groups: Groups  # the members by campaign and value
+    chosen: Array  # some of those groups
+    examples: Array  # one member of each
+    ids: list[str]
+
+
+def _main_values(store: Store, link: Field, members: Rows, campaigns: Groups) -> _MainValues:
+    keys = members[link.column]
+    groups = Groups(mix(keys, members["campaign"]) * (keys != 0))
+    first = groups.first_rows()
+    ranked = np.lexsort((first, -groups.sizes))
+    ranked = ranked[groups.keys[ranked] != 0]
+    by_campaign = Groups(campaigns.member[first[ranked]] + 1)
+    (rank,) = by_campaign.earlier([np.ones(len(ranked), int)], np.arange(len(ranked)))
+    chosen = ranked[rank < _VALUES_LISTED]
+    ids = store.content(members["key"][first[chosen]])[link.frame_column]
+    return _MainValues(
+        groups, chosen, first[chosen], canonical_ids(link, ids).fill_null("").to_list()
+    )
+
+
 def _targets(store: Store, members: Rows, campaigns: Groups) -> list[list[Target]]:
-    """The products that each campaign reviewed most."""
-    aims = Groups(mix(members["product"], members["campaign"]) * (members["product"] != 0))
-    first = aims.first_rows()
-    chosen: list[list[int]] = [[] for _ in campaigns.keys]
-    for aim in np.lexsort((first, -aims.sizes)).tolist():
-        if aims.keys[aim] and len(own := chosen[campaigns.member[first[aim]]]) < _TARGETS_LISTED:
-            own.append(aim)
-    wanted = np.array(list(chain.from_iterable(chosen)), int)
-    counts = store.counts(members["product"][first[wanted]])
-    rated, stars = counts[:, COUNTERS.index("rated")], counts[:, COUNTERS.index("stars")]
-    others = (
-        stars - aims.totals(members["rating"])[wanted],
-        rated - aims.totals(members["rating"] > 0)[wanted],
+    groups, chosen, examples, ids = _main_values(store, PRODUCT, members, campaigns)
+    counts = store.counts(members["product"][examples])
+    ratings = map(
+        rating_with_and_without,
+        counts[:, COUNTERS.index("stars")],
+        counts[:, COUNTERS.index("rated")],
+        groups.totals(members["rating"])[chosen],
+        groups.totals(members["rating"] > 0)[chosen],
     )
-    targets = map(
-        Target,
-        store.content(members["key"][first[wanted]])["product_id"].fill_null(""),
-        aims.sizes[wanted].tolist(),
-        map(_mean_stars, stars, rated),
-        map(_mean_stars, *others),
-    )
-    return [list(islice(targets, len(own))) for own in chosen]
+    targets: list[list[Target]] = [[] for _ in campaigns.keys]
+    for place, id_, size, (rating, without) in zip(
+        campaigns.member[examples], ids, groups.sizes[chosen].tolist(), ratings, strict=True
+    ):
+        targets[place].append(Target(id_, reviews=size, rating=rating, rating_without=without))
+    return targets
 
 
-def _mean_stars(tenths: float, count: float) -> float | None:
-    return round(float(tenths / count / 10), 2) if count > 0 else None
+def _declared_links(
+    store: Store, members: Rows, campaigns: Groups
+) -> list[dict[str, list[SharedValue]]]:
+    links: list[dict[str, list[SharedValue]]] = [{} for _ in campaigns.keys]
+    for link in (field for field in store.schema.declared if field.is_link):
+        groups, chosen, examples, ids = _main_values(store, link, members, campaigns)
+        sizes = groups.sizes[chosen].tolist()
+        for place, id_, size in zip(campaigns.member[examples], ids, sizes, strict=True):
+            links[place].setdefault(link.name, []).append(SharedValue(id_, size))
+    return links
 
 
-def _evidence(members: Rows, campaigns: Groups) -> list[list[str]]:
+def _evidence(schema: Schema, members: Rows, campaigns: Groups) -> list[list[str]]:
     """What each campaign's reviews share, most widely shared first."""
-    company = {
-        kind: Groups(mix(keys, members["campaign"]) * (keys != 0)).other_rows()
-        for kind, keys in node_keys(members).items()
+    # For each member, how many others of its campaign are on the same node.
+    others = {
+        node: Groups(mix(keys, members["campaign"]) * (keys != 0)).other_rows()
+        for node, keys in node_keys(schema.links, members).items()
+        if node.kind in _SHARED
     }
-    if "copy0" in company:
-        company["copy0"] = np.maximum.reduce([company[band] for band in COPY_NODES])
-    if "subnet" in company:  # only what the IPs do not tell already
-        company["subnet"] = company["subnet"] * (company["subnet"] > company["ip"])
+    if bands := [others.pop(band) for band in COPY_NODES if band in others]:
+        others[COPY_NODES[0]] = np.maximum.reduce(bands)
+    nouns = {link.column: link.noun for link in schema.links}
     found: list[list[tuple[float, str]]] = [[] for _ in campaigns.keys]
-    for kind in (kind for kind in _SHARED if kind in company):
-        sharing = company[kind] > 0
+    for node, counts in others.items():
+        sharing = counts > 0
+        if node.kind == "subnet":  # only what the addresses do not tell already
+            sharing = counts > others[NodeType(node.scope, "source")]
         reviews = campaigns.totals(sharing)
-        nodes = np.rint(campaigns.totals(np.where(sharing, 1 / (company[kind] + 1), 0)))
+        nodes = np.rint(campaigns.totals(np.where(sharing, 1 / (counts + 1), 0)))
+        sentence = _SHARED[node.kind].replace("{field}", nouns.get(node.scope, ""))
         for place in np.flatnonzero(4 * reviews >= campaigns.sizes).tolist():
-            found[place].append(
-                (-reviews[place], filled(_SHARED[kind], reviews[place], nodes[place]))
-            )
+            found[place].append((-reviews[place], filled(sentence, reviews[place], nodes[place])))
     return [[sentence for _, sentence in sorted(shared)] for shared in found]

@@ -1,14 +1,16 @@
 """Stored rows as the messages and sentences that people and programs read."""
 
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache
 
 import numpy as np
 
+from shillwatch.models.arrays import Array, Rows
+from shillwatch.models.schema.fields import Schema
 from shillwatch.models.schema.messages import Alert, AlertKind, AlertStatus, Reason, Verdict
 from shillwatch.models.sentences import filled
-from shillwatch.models.signals import SIGNALS
-from shillwatch.models.state.rows import FAKE, REASONS_KEPT, STAGES, Array, Rows, Status, labels_of
+from shillwatch.models.signals import signals_of
+from shillwatch.models.state.rows import FAKE, REASONS_KEPT, STAGES, Status, labels_of
 from shillwatch.models.state.store import Changes, Notices
 
 _STATUSES: dict[int, AlertStatus] = {
@@ -24,41 +26,49 @@ _DECISIONS = {
 }
 
 
-@lru_cache(maxsize=50_000)
-def _wording(code: int, first: float, second: float) -> tuple[str, str]:
-    signal = SIGNALS.get(code)
-    if signal is None:
-        return "retired", "Evidence that this version no longer uses" if code else ""
-    return signal.name, filled(signal.sentence, first, second)
+@cache
+def _sentence_maker(schema: Schema) -> Callable[[int, int, float, float], tuple[str, str]]:
+    """Gives the code and the text of a stored reason."""
+    signals = {(each.definition.number, each.position): each for each in signals_of(schema)}
+
+    @lru_cache(maxsize=50_000)
+    def code_and_text(number: int, field: int, first: float, second: float) -> tuple[str, str]:
+        if signal := signals.get((number, field)):
+            return signal.code, filled(signal.sentence, first, second)
+        return "retired", "Evidence that this version no longer uses" if number else ""
+
+    return code_and_text
 
 
-def _reason(code: int, weight: float, first: float, second: float) -> Reason:
-    name, text = _wording(code, first, second)
-    return Reason(name, weight, text)
+def _codes_and_texts(schema: Schema, reasons: Array) -> Iterator[tuple[str, str]]:
+    signals, fields = reasons["signal"].tolist(), reasons["field"].tolist()
+    return map(_sentence_maker(schema), signals, fields, *reasons["values"].T.tolist())
 
 
-def model_reasons(stored: Array) -> list[list[Reason]]:
+def model_reasons(schema: Schema, stored: Array) -> list[list[Reason]]:
     """The reasons in a `reasons` column."""
-    found = stored["code"] > 0
-    weights = stored["weight"][found].astype(float).round(2)
-    values = stored["values"][found].round(1).T.tolist()
-    flat = list(map(_reason, stored["code"][found].tolist(), weights.tolist(), *values))
+    found = stored["signal"] > 0
+    reasons = stored.ravel().compress(found.ravel())
+    weights = reasons["weight"].astype(float).round(2).tolist()
+    flat = [
+        Reason(code, weight, text)
+        for (code, text), weight in zip(_codes_and_texts(schema, reasons), weights, strict=True)
+    ]
     ends = found.sum(axis=1).cumsum().tolist()
     return [flat[start:end] for start, end in zip([0, *ends], ends, strict=False)]
 
 
-def reason_texts(stored: Array) -> list[str]:
+def reason_texts(schema: Schema, stored: Array) -> list[str]:
     """The reasons in a `reasons` column, as one line a review."""
-    values = stored["values"].round(1).reshape(-1, 2).T.tolist()
-    texts = [text for _, text in map(_wording, stored["code"].ravel().tolist(), *values)]
+    texts = [text for _, text in _codes_and_texts(schema, stored.ravel())]
     return [
         "; ".join(filter(None, some)) for some in zip(*[iter(texts)] * REASONS_KEPT, strict=True)
     ]
 
 
-def reasons_of(reviews: Rows) -> list[list[Reason]]:
+def reasons_of(schema: Schema, reviews: Rows) -> list[list[Reason]]:
     """Each review's reasons: the decision on it, if there is one, and then the model's."""
-    reasons, labels = model_reasons(reviews["verdict"]["reasons"]), labels_of(reviews)
+    reasons, labels = model_reasons(schema, reviews["verdict"]["reasons"]), labels_of(reviews)
     rows = np.flatnonzero(labels)
     decisions = zip(
         (reviews["analyst"][rows] != 0).tolist(), (labels[rows] == FAKE).tolist(), strict=True
@@ -98,7 +108,7 @@ def verdicts_of(notices: Notices) -> list[Verdict]:
         _calibrated(rows).tolist(),
         verdicts["flagged"].tolist(),
         verdicts["model_version"].tolist(),
-        reasons_of(rows),
+        reasons_of(notices.schema, rows),
         strict=True,
     )
     return [
@@ -151,7 +161,9 @@ def alerts_from(
 
 def review_alerts_of(notices: Notices) -> list[Alert]:
     rows, subjects = notices.rows, notices.review_ids.fill_null("").to_list()
-    return alerts_from("review", rows, subjects, _calibrated(rows), reasons_of(rows))
+    return alerts_from(
+        "review", rows, subjects, _calibrated(rows), reasons_of(notices.schema, rows)
+    )
 
 
 def announced_verdicts(changes: Changes) -> Iterator[Verdict]:

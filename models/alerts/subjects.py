@@ -1,28 +1,20 @@
-"""Alerts on users, IPs and campaigns. Their rows hold keys only; ids are looked up to announce."""
+"""Alerts on links and campaigns. Their rows hold keys only; ids are looked up to announce."""
 
 import numpy as np
 
 from shillwatch.models.alerts.outgoing import alert_id, alerts_from
 from shillwatch.models.alerts.verdicts import revise_alerts, revision_floor, stage_number
+from shillwatch.models.arrays import Array, Rows
+from shillwatch.models.schema.fields import Field, Schema
 from shillwatch.models.schema.ids import canonical_ids
-from shillwatch.models.schema.messages import Alert, AlertKind, Reason, Stage
+from shillwatch.models.schema.messages import Alert, Reason, Stage
 from shillwatch.models.sentences import filled
-from shillwatch.models.state.rows import Kind, Rows
+from shillwatch.models.state.rows import Kind
 from shillwatch.models.state.store import Store
 
-KIND_NAMES: dict[Kind, AlertKind] = {Kind.USER: "user", Kind.IP: "ip", Kind.CAMPAIGN: "campaign"}
 
-
-def subject_ids(store: Store, kind: Kind, subjects: Rows) -> list[str]:
-    if kind == Kind.CAMPAIGN:
-        return [alert_id("campaign", key) for key in subjects["key"].tolist()]
-    content = store.content(subjects["example"])
-    ids = (
-        canonical_ids("user", content["user_id"])
-        if kind == Kind.USER
-        else canonical_ids("ip", content["ip"])
-    )
-    return ids.fill_null("").to_list()
+def are_of_link(schema: Schema, subjects: Rows, link: Field) -> Array:
+    return (subjects["kind"] == Kind.LINK) & (subjects["field"] == schema.position(link))
 
 
 def _reasons(subjects: Rows) -> list[list[Reason]]:
@@ -31,10 +23,10 @@ def _reasons(subjects: Rows) -> list[list[Reason]]:
         [
             Reason(code, 0.0, filled(sentence, count, size))
             for code, sentence, count in (
-                ("reported_reviews", "{0} of its {1:review} {0:was} reported", reported),
+                ("reported_reviews", "{0} of its {1:review} {0:was/were} reported", reported),
                 (
                     "flagged_reviews",
-                    "{0} of its {1:review} {0:was} flagged and not reported",
+                    "{0} of its {1:review} {0:was/were} flagged and not reported",
                     flagged,
                 ),
             )
@@ -47,12 +39,17 @@ def _reasons(subjects: Rows) -> list[list[Reason]]:
 def subject_alerts(store: Store, subjects: Rows) -> list[Alert]:
     """The alerts of subject rows that have one, by kind. A campaign's details are left empty."""
     alerts = []
-    for kind, name in KIND_NAMES.items():
-        rows = subjects.compress(subjects["kind"] == kind)
-        if len(rows):
-            ids = subject_ids(store, kind, rows)
-            alerts += alerts_from(name, rows, ids, rows["verdict"]["calibrated"], _reasons(rows))
-    return alerts
+    for link in (field for field in store.schema.fields if field.actionable):
+        if len(rows := subjects.compress(are_of_link(store.schema, subjects, link))):
+            ids = canonical_ids(link, store.content(rows["example"])[link.frame_column])
+            alerts += _alerts(link.name, rows, ids.fill_null("").to_list())
+    rows = subjects.compress(subjects["kind"] == Kind.CAMPAIGN)
+    names = [alert_id("campaign", key) for key in rows["key"].tolist()]
+    return alerts + _alerts("campaign", rows, names)
+
+
+def _alerts(kind: str, rows: Rows, ids: list[str]) -> list[Alert]:
+    return alerts_from(kind, rows, ids, rows["verdict"]["calibrated"], _reasons(rows))
 
 
 def retract_subjects(store: Store, subjects: Rows, stage: Stage, time: float) -> list[Alert]:

@@ -4,21 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shillwatch.models.arrays import Array, Rows
 from shillwatch.models.schema.messages import Stage
-from shillwatch.models.state.rows import (
-    FAKE,
-    STAGES,
-    Array,
-    Rows,
-    State,
-    Status,
-    is_open,
-    labels_of,
-    put_rows,
-)
+from shillwatch.models.state.rows import FAKE, STAGES, State, Status, is_open, labels_of, put_rows
 from shillwatch.models.state.store import Store
 
-NOTICEABLE = 0.02
+_NOTICEABLE = 0.02
 # A stored value. Set by a restore, above any revision that may have been published since.
 REVISION_FLOOR = "revision_floor"
 
@@ -32,6 +23,23 @@ class Opinion(NamedTuple):
     alert_threshold: float
     calibrated: bool
     model_version: int
+
+
+def has_moved(score: Array, before: Array) -> Array:
+    """Whether a score differs by enough to be announced."""
+    return np.abs(score - before) > _NOTICEABLE
+
+
+class Standing(NamedTuple):
+    """The parts of some verdicts whose change is worth a new revision."""
+
+    score: Array
+    flagged: Array
+    alerted: Array
+
+    def differs_from(self, before: "Standing") -> Array:
+        crossed = (self.flagged != before.flagged) | (self.alerted != before.alerted)
+        return crossed | has_moved(self.score, before.score)
 
 
 def adopt(reviews: Rows, rows: Array, opinion: Opinion) -> None:
@@ -63,9 +71,11 @@ def revise(
     score = overruled(labels, verdicts["model_score"])
     flagged = overruled(labels, verdicts["model_flagged"])
     alerted = overruled(labels, verdicts["model_alerted"]) & posted & ~reviews["deleted"]
-    moved = (np.abs(score - verdicts["score"]) > NOTICEABLE) | (flagged != verdicts["flagged"])
-    crossed = (alerted != is_open(verdicts)) & ~reviews["deleted"]
-    announced = posted & (moved | crossed | forced)
+    # A deletion retracts the alert and leaves the verdict as it is.
+    before = Standing(
+        verdicts["score"], verdicts["flagged"], is_open(verdicts) & ~reviews["deleted"]
+    )
+    announced = posted & (Standing(score, flagged, alerted).differs_from(before) | forced)
     np.copyto(verdicts["score"], score, where=announced)
     np.copyto(verdicts["flagged"], flagged, where=announced)
     _count_up(verdicts["revision"], announced, floor)

@@ -5,10 +5,21 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from shillwatch.models.arrays import Array
 from shillwatch.models.graph.groups import Groups
-from shillwatch.models.schema.frames import EVENT_TYPES
-from shillwatch.models.schema.ids import address_keys, entity_keys, hash_texts, mix
-from shillwatch.models.state.rows import COPY_BANDS, FAKE, GENUINE, UNLABELLED, Array
+from shillwatch.models.schema.fields import IP, PRODUCT, USER, Field, Schema
+from shillwatch.models.schema.frames import EVENT_TYPES, frame_type
+from shillwatch.models.schema.hashing import hash_texts, mix
+from shillwatch.models.schema.ids import address_keys, field_keys, review_keys
+from shillwatch.models.state.rows import (
+    COPY_BANDS,
+    FAKE,
+    GENUINE,
+    UNLABELLED,
+    Presence,
+    presence_column,
+    subnet_column,
+)
 from shillwatch.models.text.tokens import TEXTS_AT_ONCE, Terms, Tokens
 
 _LABELS = {"fake": FAKE, "genuine": GENUINE, "none": UNLABELLED}
@@ -17,8 +28,12 @@ _LABELS = {"fake": FAKE, "genuine": GENUINE, "none": UNLABELLED}
 class Batch:
     """Review, label and delete events as columns, in the order in which they are applied."""
 
-    def __init__(self, events: pl.DataFrame) -> None:
-        self.events = events
+    def __init__(self, schema: Schema, events: pl.DataFrame) -> None:
+        if absent := [field for field in schema.declared if field.frame_column not in events]:
+            events = events.with_columns(
+                pl.lit(None, frame_type(field)).alias(field.frame_column) for field in absent
+            )
+        self.schema, self.events = schema, events
         types = events["type"].to_physical().to_numpy()
         self.is_review, self.is_label, self.is_delete = (
             types == EVENT_TYPES.index(name) for name in ("review", "label", "delete")
@@ -27,7 +42,7 @@ class Batch:
         self.undated = np.zeros(len(events), bool)
         if events["undated"].null_count() < len(events):
             self.undated = _is(events["undated"], True)
-        self.key = entity_keys("review", events["review_id"])
+        self.key = review_keys(events["review_id"])
         self.reviews = Groups(self.key)
         self.label = np.zeros(len(events), np.int8)
         self.by_analyst = self.audit = np.zeros(len(events), bool)
@@ -52,13 +67,15 @@ class Batch:
         return np.split(turns.order(), turns.sizes.cumsum()[:-1])
 
     def _content(self) -> dict[str, Array]:
-        """The fields of a review row that an edit replaces."""
+        """The columns of a review row that an edit replaces."""
         events = self.events
         rating = np.rint(np.nan_to_num(events["rating"].to_numpy()) * 10).astype(np.uint8)
-        ip, subnet = address_keys(events["ip"])
-        user = entity_keys("user", events["user_id"])
-        product = entity_keys("product", events["product_id"])
-        stamp = mix(mix(mix(user, ip), product), rating)
+        content: dict[str, Array] = {}
+        for field in self.schema.active:
+            content |= _row_columns(field, events[field.frame_column])
+        stamp = mix(
+            mix(mix(content[USER.column], content[IP.column]), content[PRODUCT.column]), rating
+        )
 
         given = events["text"].to_list() if events["text"].null_count() < len(events) else []
         length = np.zeros(len(events), np.int64)
@@ -72,16 +89,30 @@ class Batch:
             tokens = Tokens(texts[start : start + TEXTS_AT_ONCE])
             copies[self.with_text[start : start + TEXTS_AT_ONCE]] = tokens.copy_keys()
             self.terms.append(tokens.terms())
-        return {
+        return content | {
             "stamp": stamp.astype(np.uint32),
-            "user": user,
-            "ip": ip,
-            "subnet": subnet,
-            "product": product,
             "copies": copies,
             "rating": rating,
             "length": np.minimum(length, 60_000).astype(np.uint16),
         }
+
+
+def _row_columns(field: Field, values: pl.Series) -> dict[str, Array]:
+    if field.addresses:
+        keys, subnets = address_keys(field, values)
+        return {field.column: keys, subnet_column(field): subnets}
+    if field.is_link:
+        return {field.column: field_keys(field, values)}
+    if field.has_ids:
+        stored: Array = field_keys(field, values)
+        given = stored != 0
+    else:
+        stored, given = (
+            values.cast(pl.Float64).fill_null(0).to_numpy(),
+            values.is_not_null().to_numpy(),
+        )
+    presence = np.where(given, np.uint8(Presence.GIVEN), np.uint8(Presence.MISSING))
+    return {field.column: stored, presence_column(field): presence}
 
 
 def _is(column: pl.Series, value: str | bool) -> Array:

@@ -1,73 +1,100 @@
 """Scoring on arrival: everything that one batch changes, worked out from a few reads."""
 
+from typing import NamedTuple
+
 import numpy as np
 import polars as pl
 
 from shillwatch.models.alerts.verdicts import Opinion, adopt, revise, stage_number
+from shillwatch.models.arrays import Array, Rows
 from shillwatch.models.arrival.batch import Batch
-from shillwatch.models.arrival.transitions import Step, apply_events, mark_newcomers
-from shillwatch.models.arrival.trust import Marks
-from shillwatch.models.graph.evidence import arrival_evidence, pack_seen, without_trusted
-from shillwatch.models.graph.nodes import COUNTERS, Tally
-from shillwatch.models.learning.model import Model
-from shillwatch.models.learning.scorer import sigmoid, strongest_reasons
-from shillwatch.models.state.rows import (
-    CONTENT_SCHEMA,
-    Array,
-    Rows,
-    State,
-    copy_rows,
-    join_rows,
-    put_rows,
+from shillwatch.models.arrival.transitions import Step, apply_events, first_reviews
+from shillwatch.models.graph.evidence import (
+    arrival_evidence,
+    pack_arrival_features,
+    without_trusted,
 )
+from shillwatch.models.graph.nodes import Tally, main_node
+from shillwatch.models.graph.trust import trusted_reviews
+from shillwatch.models.learning.model import Model
+from shillwatch.models.schema.fields import USER
+from shillwatch.models.state.register import Register
+from shillwatch.models.state.rows import State, content_columns, copy_rows, join_rows, put_rows
 from shillwatch.models.state.store import Changes, Notices, Store, user_links
-from shillwatch.models.state.trail import review_trail
+from shillwatch.models.state.trail import trail_entry
 
 
-def score_batch(store: Store, batch: Batch, model: Model, marks: Marks, floor: int) -> Changes:
-    stored = store.rows("reviews", batch.reviews.keys)
-    wording = np.zeros(len(batch), np.float32)
+def batch_changes(
+    store: Store, batch: Batch, stored: Rows, model: Model, register: Register, floor: int
+) -> Changes:
+    """`stored` has the rows of `batch.reviews.keys`."""
+    schema = batch.schema
+    text_scores = np.zeros(len(batch), np.float32)
     if model.text and batch.terms:
-        wording[batch.with_text] = np.concatenate([model.text.score(t) for t in batch.terms])
-    steps = apply_events(batch, stored, wording)
-    trail = review_trail(batch, stored["state"][batch.reviews.member] != State.ERASED)
+        text_scores[batch.with_text] = np.concatenate(list(map(model.text.score, batch.terms)))
+    steps = apply_events(batch, stored, text_scores)
+    trail = _trail(batch, stored["state"][batch.reviews.member] != State.ERASED)
     if not any(step.changed.any() for step in steps):
         return Changes(trail=trail)
-    mark_newcomers(
-        steps, batch, store.counts(batch.content["user"])[:, COUNTERS.index("reviews")] > 0
-    )
 
-    entries, signs, scored, events = _ledger(steps)
-    tally = Tally(entries, signs)
-    reviews = entries.take(scored)
-    evidence = arrival_evidence(
-        tally.before_each(store.counts(tally.keys), scored), reviews, model.since
-    )
-    for kind in ("user", "ip"):
-        if (trusted := marks.trusted(reviews[kind], reviews["time"])).any():
-            evidence = without_trusted(evidence, kind, trusted)
-    scorer, parts = model.arrival, model.arrival.parts(evidence)
+    ledger = _ledger(steps)
+    tally = Tally(schema, ledger.rows, ledger.signs)
+    counts = store.counts(tally.keys)
+    newcomers = first_reviews(steps, batch, tally.had_reviews(counts, main_node(USER)))
+    ledger.rows["newcomer"] |= newcomers[batch.reviews.member[ledger.events]]
+
+    reviews = ledger.rows.take(ledger.scored)
+    counts_before = tally.before_each(counts, ledger.scored)
+    evidence = arrival_evidence(schema, counts_before, reviews, model.since)
+    if register.trusts:
+        trusted = trusted_reviews(
+            schema, reviews, lambda keys: store.rows("subjects", keys)["until"]
+        )
+        evidence = without_trusted(evidence, trusted)
+    scores, reasons = model.arrival.predict(schema, evidence, len(reviews))
     opinion = Opinion(
-        sigmoid(scorer.logits(parts, len(reviews))),
-        strongest_reasons(parts, evidence, len(reviews)),
-        *(scorer.threshold, model.alert_threshold, scorer.calibrated, model.version),
+        scores=scores,
+        reasons=reasons,
+        threshold=model.arrival.threshold,
+        alert_threshold=model.alert_threshold,
+        calibrated=model.arrival.calibrated,
+        model_version=model.version,
     )
 
     changes = Changes(counts=tally.deltas(), trail=trail)
+    features = pack_arrival_features(schema, evidence, len(reviews))
     outcome = _Outcome(batch, stored, floor, changes)
-    seen = pack_seen(evidence, len(reviews))
     for step in steps:
-        outcome.add(step, opinion, seen, events.searchsorted(step.events[step.rewritten]))
-    outcome.finish()
+        step.after["newcomer"] |= newcomers[batch.reviews.member[step.events]]
+        places = ledger.events[ledger.scored].searchsorted(step.events[step.rewritten])
+        outcome.add(step, opinion, features, places)
+    outcome.finish(store)
     return changes
 
 
-def _ledger(steps: list[Step]) -> tuple[Rows, Array, Array, Array]:
+def _trail(batch: Batch, kept: Array) -> list[tuple[int, bytes]]:
+    """Entries for what people did. A filter's plain report is in the review's row already."""
+    if batch.is_review.all():
+        return []
+    signed = (batch.events["actor"].is_not_null() | batch.events["note"].is_not_null()).to_numpy()
+    rows = np.flatnonzero(kept & ~batch.is_review & (batch.by_analyst | batch.is_delete | signed))
+    events = batch.events[rows].iter_rows(named=True) if len(rows) else ()
+    return list(zip(batch.key[rows].tolist(), map(trail_entry, events), strict=True))
+
+
+class _Ledger(NamedTuple):
     """Old rows going out and new ones coming in, in the order of their events.
 
     An edit's old version leaves just before it is scored, so it is no neighbour of itself.
-    Returns the rows, their signs, which of them need a score, and the events of those.
     """
+
+    rows: Rows
+    signs: Array
+    events: Array  # the one that each row belongs to
+    scored: Array  # the positions of the rows that need a score
+
+
+def _ledger(steps: list[Step]) -> _Ledger:
     parts, places, scored = [], [], []
     for step in steps:
         counted = step.changed & (step.before["state"] == State.POSTED)
@@ -76,8 +103,12 @@ def _ledger(steps: list[Step]) -> tuple[Rows, Array, Array, Array]:
         scored += [np.zeros(counted.sum(), bool), step.rewritten[step.changed]]
     place = np.concatenate(places)
     order = place.argsort()
-    place, needs_score = place[order], np.flatnonzero(np.concatenate(scored)[order])
-    return join_rows(parts).take(order), place % 2 * 2 - 1, needs_score, place[needs_score] // 2
+    return _Ledger(
+        rows=join_rows(parts).take(order),
+        signs=place[order] % 2 * 2 - 1,
+        events=place[order] // 2,
+        scored=np.flatnonzero(np.concatenate(scored)[order]),
+    )
 
 
 class _Outcome:
@@ -90,22 +121,24 @@ class _Outcome:
         self._content_event = np.full(len(stored), -1)
         self._first_round = True
 
-    def add(self, step: Step, opinion: Opinion, seen: Array, scores: Array) -> None:
+    def add(self, step: Step, opinion: Opinion, features: dict[str, Array], places: Array) -> None:
+        """`places` tells where the step's rewritten reviews stand in `opinion` and `features`."""
         batch, rows = self._batch, step.after
         reviews, rewritten = batch.reviews.member[step.events], np.flatnonzero(step.rewritten)
         if not self._first_round:
-            for name in ("verdict", "seen", "prompted"):
+            for name in ("verdict", "prompted", *features):
                 rows[name] = self._rows[name][reviews]
         self._first_round = False
         decided = step.changed & batch.by_analyst[step.events] & (step.before["analyst"] == 0)
         np.copyto(rows["prompted"], rows["verdict"]["flagged"], where=decided)
 
         chosen = opinion._replace(
-            scores=opinion.scores[scores], reasons=opinion.reasons.take(scores, axis=0)
+            scores=opinion.scores[places], reasons=opinion.reasons.take(places, axis=0)
         )
         adopt(rows, rewritten, chosen)
         arrived = step.rewritten & (step.before["state"] == State.AWAITED)
-        rows["seen"][arrived] = seen[scores[arrived[rewritten]]]
+        for name, values in features.items():
+            rows[name][arrived] = values[places[arrived[rewritten]]]
         np.copyto(rows["verdict"]["arrival_score"], rows["verdict"]["model_score"], where=arrived)
 
         stages = np.select(
@@ -122,12 +155,12 @@ class _Outcome:
         ):
             if announced.any():
                 ids = batch.events["review_id"].gather(step.events[announced])
-                notices.append(Notices(rows.compress(announced), ids))
+                notices.append(Notices(batch.schema, rows.compress(announced), ids))
         put_rows(self._rows, reviews, rows)
         self._changed[reviews] |= step.changed | verdicts | alerts
         self._content_event[reviews[rewritten]] = step.events[rewritten]
 
-    def finish(self) -> None:
+    def finish(self, store: Store) -> None:
         changes, rows = self._changes, self._rows
         rows["version"] += 1
         # In the order of the log, so that where batches end cannot reorder a store's sums.
@@ -135,7 +168,16 @@ class _Outcome:
         changes.rows["reviews"] = rows.take(order[self._changed[order]])
         events = np.sort(self._content_event[self._content_event >= 0])
         if len(events):
-            content = self._batch.events[list(CONTENT_SCHEMA)[1:]][events]
-            changes.content = content.insert_column(0, pl.Series("key", self._batch.key[events]))
+            changes.content = _content(store, self._batch, events)
         moved = rows["user"] != self._stored["user"]
         changes.linked, changes.unlinked = user_links(rows, moved), user_links(self._stored, moved)
+
+
+def _content(store: Store, batch: Batch, events: Array) -> pl.DataFrame:
+    """An event cannot carry a retired field, so an edit keeps what is stored of it."""
+    keys, names = batch.key[events], content_columns(batch.schema).names()[1:]
+    retired = {field.frame_column for field in batch.schema.site_fields if field.retired}
+    content = batch.events[[name for name in names if name not in retired]][events]
+    if kept := [name for name in names if name in retired]:
+        content = content.hstack(store.content(keys)[kept])[names]
+    return content.insert_column(0, pl.Series("key", keys))

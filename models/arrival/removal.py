@@ -8,10 +8,12 @@ import numpy as np
 
 from shillwatch.models.alerts.subjects import retract_subjects
 from shillwatch.models.alerts.verdicts import revise, revision_floor, stage_number
-from shillwatch.models.arrival.trust import Marks
+from shillwatch.models.arrays import Array, Keys, Rows
+from shillwatch.models.arrival.tombstones import write_tombstone
 from shillwatch.models.graph.nodes import COUNTERS, count_changes
-from shillwatch.models.schema.ids import entity_key
-from shillwatch.models.state.rows import REVIEW, Array, Keys, Rows, State, blank_rows, is_open
+from shillwatch.models.schema.fields import USER
+from shillwatch.models.schema.ids import field_key
+from shillwatch.models.state.rows import State, blank_rows, is_open
 from shillwatch.models.state.store import Changes, Notices, Store, until_committed, user_links
 
 _REVIEWS_AT_ONCE = 400
@@ -21,10 +23,10 @@ Due = Callable[[Rows], Array]
 
 def erase_user(store: Store, event: dict[str, Any]) -> None:
     """The tombstone goes first, so that no review of the user can slip in behind the removal."""
-    user, time = entity_key("user", event["user_id"]), event["time"]
+    user, time = field_key(USER, event["user_id"]), event["time"]
     if not user:
         return
-    (stone,) = until_committed(store, lambda: Marks.read(store).bury(user, time)).rows["subjects"]
+    (stone,) = until_committed(store, partial(write_tombstone, store, user, time)).rows["subjects"]
 
     def theirs(reviews: Rows) -> Array:
         return (reviews["user"] == np.uint64(user)) & (reviews["time"] <= stone["until"])
@@ -56,23 +58,25 @@ def _removal(store: Store, keys: Keys, due: Due, time: float, keep_tombstones: b
     before = store.rows("reviews", keys)
     before = before.compress(due(before))  # they may have changed since they were picked
     keys = before["key"].copy()
-    after = blank_rows(REVIEW, keys)
+    after = blank_rows(before.dtype, keys)
     after["state"], after["version"] = State.ERASED, before["version"] + 1
     for name in ("revision", "alert_status", "alert_revision"):
         after["verdict"][name] = before["verdict"][name]
     _, retracted = revise(after, stage_number("removal"), time, revision_floor(store))
-    nodes, deltas = count_changes(before, after)
+    nodes, deltas = count_changes(store.schema, before, after)
+    ids = store.content(keys[retracted])["review_id"]
     changes = Changes(
         rows={"reviews": after},
         dropped=None if keep_tombstones else keys,
         counts=(nodes, deltas),
         unlinked=user_links(before),
         forgotten=keys,
-        review_alerts=[Notices(after[retracted], store.content(keys[retracted])["review_id"])],
+        review_alerts=[Notices(store.schema, after[retracted], ids)],
     )
     # An alert names its subject through one review, and cannot outlive it. If the subject is
     # still suspect without that review, the next sweep raises the alert again.
-    named = np.unique(np.concatenate([before[kind] for kind in ("user", "ip", "campaign")]))
+    columns = ["campaign", *(field.column for field in store.schema.fields if field.actionable)]
+    named = np.unique(np.concatenate([before[column] for column in columns]))
     subjects = store.rows("subjects", named[named != 0])
     subjects = subjects[np.isin(subjects["example"], keys) & is_open(subjects["verdict"])]
     changes.alerts = retract_subjects(store, subjects, "removal", time)

@@ -4,13 +4,25 @@ For one review and source the latest (time, content) wins. So a redelivered even
 and the order of arrival does not matter.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
+from shillwatch.models.arrays import Array, Keys, Rows
 from shillwatch.models.arrival.batch import Batch
 from shillwatch.models.graph.groups import Groups
-from shillwatch.models.state.rows import FAKE, GENUINE, Array, Rows, State, copy_rows, put_rows
+from shillwatch.models.schema.fields import Schema
+from shillwatch.models.schema.hashing import mix
+from shillwatch.models.state.rows import (
+    FAKE,
+    GENUINE,
+    Presence,
+    State,
+    copy_rows,
+    presence_column,
+    put_rows,
+)
 
 
 class Step(NamedTuple):
@@ -23,7 +35,7 @@ class Step(NamedTuple):
     rewritten: Array  # a new review or an edit, which needs a score
 
 
-def apply_events(batch: Batch, stored: Rows, wording: Array) -> list[Step]:
+def apply_events(batch: Batch, stored: Rows, text_scores: Array) -> list[Step]:
     """Apply a batch to the stored rows of `batch.reviews.keys`, which stay as they are."""
     steps, current = [], copy_rows(stored)
     for events in batch.rounds:
@@ -31,7 +43,7 @@ def apply_events(batch: Batch, stored: Rows, wording: Array) -> list[Step]:
         before = current.take(reviews)
         after = copy_rows(before)
         alive = before["state"] != State.ERASED
-        newer, rewritten = _apply_reviews(batch, events, after, alive, wording[events])
+        newer, rewritten = _apply_reviews(batch, events, after, alive, text_scores[events])
         labelled = _apply_labels(batch, events, after, alive)
         deleted = batch.is_delete[events] & alive & ~before["deleted"]
         after["deleted"] |= deleted
@@ -41,22 +53,36 @@ def apply_events(batch: Batch, stored: Rows, wording: Array) -> list[Step]:
 
 
 def _apply_reviews(
-    batch: Batch, events: Array, rows: Rows, alive: Array, wording: Array
+    batch: Batch, events: Array, rows: Rows, alive: Array, text_scores: Array
 ) -> tuple[Array, Array]:
-    time, stamp = batch.time[events], batch.content["stamp"][events]
+    time = batch.time[events]
+    version, stored = _version(batch.schema, batch.content)[events], _version(batch.schema, rows)
     first = batch.is_review[events] & (rows["state"] == State.AWAITED)
-    later = (time > rows["edited"]) | ((time == rows["edited"]) & (stamp > rows["stamp"]))
+    later = (time > rows["edited"]) | ((time == rows["edited"]) & (version > stored))
     newer = first | (batch.is_review[events] & alive & later)
-    rewritten = first | (newer & (stamp != rows["stamp"]))
+    rewritten = first | (newer & (version != stored))
     if newer.any():
         for name, values in batch.content.items():
             np.copyto(rows[name].T, values[events].T, where=rewritten)
-        np.copyto(rows["wording"], wording, where=rewritten)
+        np.copyto(rows["text_score"], text_scores, where=rewritten)
         np.copyto(rows["edited"], time, where=newer)
         np.copyto(rows["time"], time, where=first)
         np.copyto(rows["undated"], batch.undated[events], where=first)
         rows["state"][first] = State.POSTED
     return newer, rewritten
+
+
+def _version(schema: Schema, reviews: Rows | Mapping[str, Array]) -> Array:
+    """A number for each review's content. It is higher for one with more of the site's fields, so
+    that sending a history again fills in the fields that were declared since."""
+    hashes = reviews["stamp"].astype(np.uint64)
+    given = np.zeros(len(hashes), np.uint64)
+    for field in schema.declared:
+        bits = np.ascontiguousarray(reviews[field.column]).view(np.uint64)
+        has = bits != 0 if field.is_link else reviews[presence_column(field)] == Presence.GIVEN
+        hashes ^= (mix(bits, field.seed) >> np.uint64(32)) * has
+        given += has
+    return given << np.uint64(32) | hashes
 
 
 def _apply_labels(batch: Batch, events: Array, rows: Rows, alive: Array) -> Array:
@@ -84,16 +110,13 @@ def _leniency(labels: Array) -> Array:
     return 2 * (labels == 0) + (labels == GENUINE)
 
 
-def mark_newcomers(steps: list[Step], batch: Batch, known_users: Array) -> None:
-    """Mark each account's first review. `known_users` tells, by event, who had one in store."""
+def first_reviews(steps: list[Step], batch: Batch, known_users: Keys) -> Array:
+    """Which of `batch.reviews` are their account's first. `known_users` had one in store."""
     posted = np.zeros(len(batch), bool)
     for step in steps:
         posted[step.events] = step.rewritten & (step.before["state"] == State.AWAITED)
     users = Groups(batch.content["user"] * posted)
-    first = users.first_rows()[users.keys != 0]
-    newcomers = np.zeros(len(batch.reviews.keys), bool)
-    newcomers[batch.reviews.member[first[~known_users[first]]]] = True
-    for step in steps:
-        marked = newcomers[batch.reviews.member[step.events]]
-        step.before["newcomer"] |= marked
-        step.after["newcomer"] |= marked
+    new = (users.keys != 0) & ~np.isin(users.keys, known_users, assume_unique=True)
+    first = np.zeros(len(batch.reviews.keys), bool)
+    first[batch.reviews.member[users.first_rows()[new]]] = True
+    return first

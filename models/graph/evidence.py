@@ -4,88 +4,106 @@ A count never includes the review itself. On arrival it covers earlier reviews; 
 NaN means that the review has no such node, or that the node is trusted.
 """
 
-from collections.abc import Mapping
-from functools import reduce
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from shillwatch.models.graph.nodes import BURST_DAYS, COPY_NODES, DAY, SEASON_DAYS, product_days
-from shillwatch.models.state.rows import SEEN_SLOTS, Array, Rows
-
-Evidence = dict[str, Array]
-
-# What a review row keeps of its arrival, by slot. A stored format: only ever append to it.
-SEEN = (
-    *("rating", "length", "wording"),
-    *("user_reviews", "user_reported", "user_cleared", "user_suspect", "user_sound"),
-    *("user_tops", "user_lows", "user_wording", "user_age"),
-    *("ip_reviews", "ip_reported", "ip_cleared", "ip_suspect", "ip_sound"),
-    *("ip_tops", "ip_lows", "ip_wording", "ip_accounts"),
-    *("subnet_reviews", "subnet_reported", "subnet_newcomers"),
-    *("product_reviews", "product_reported", "product_newcomers", "product_rating"),
-    *("season_reviews", "season_reported", "season_newcomers"),
-    *("burst_reviews", "burst_reported", "burst_suspect", "burst_newcomers"),
-    *("burst_alike", "burst_expected"),
-    *("copy_reviews", "copy_reported", "copy_suspect"),
-    *("chorus_reviews", "chorus_reported"),
+from shillwatch.models.arrays import Array, Rows
+from shillwatch.models.graph.nodes import (
+    BURST_DAYS,
+    DAY,
+    SEASON_DAYS,
+    Counts,
+    NodeType,
+    target_days,
 )
-_LARGEST_SEEN = 60_000  # slots are 16-bit floats
+from shillwatch.models.schema.fields import USER, Field, Schema
+from shillwatch.models.state.rows import (
+    REVIEW_FEATURES,
+    Presence,
+    arrival_features,
+    features_column,
+    presence_column,
+)
+
+# A fact is named by its scope, which is a field's column or REVIEW, and by a name that is the
+# same for every field of one kind: ("ip", "source_reviews").
+Fact = tuple[str, str]
+Evidence = dict[Fact, Array]
+REVIEW = "review"
+RATING = REVIEW, "rating"
+TEXT_SCORE = REVIEW, "text_score"
+
+_LARGEST_STORED = 60_000  # arrival features are 16-bit floats
 
 
-def own_evidence(reviews: Rows) -> Evidence:
+def own_evidence(schema: Schema, reviews: Rows) -> Evidence:
     rating, length = reviews["rating"].astype(np.float32), reviews["length"].astype(np.float32)
-    evidence = {}
+    evidence = _attribute_evidence(schema, reviews)
     if rating.any():
-        evidence["rating"] = np.where(rating > 0, rating / 10, np.nan)
+        evidence[RATING] = np.where(rating > 0, rating / 10, np.nan)
     if length.any():
-        evidence["length"] = np.where(length > 0, length, np.nan)
-        evidence["wording"] = np.where(length > 0, reviews["wording"], np.nan)
+        evidence[REVIEW, "length"] = np.where(length > 0, length, np.nan)
+        evidence[TEXT_SCORE] = np.where(length > 0, reviews["text_score"], np.nan)
     return evidence
 
 
-def pooled(counts: Mapping[str, Array]) -> Evidence:
-    """Node counters as evidence: copies over all bands, and a subnet without the review's IP."""
-    evidence = dict(counts)
-    for name in counts:
-        kind, _, counter = name.partition("_")
-        if kind == COPY_NODES[0]:
-            bands = (evidence.pop(f"{band}_{counter}") for band in COPY_NODES)
-            evidence[f"copy_{counter}"] = reduce(np.maximum, bands)
-        elif kind == "subnet" and f"ip_{counter}" in counts:
-            evidence[name] = counts[name] - counts[f"ip_{counter}"]
+def _attribute_evidence(schema: Schema, reviews: Rows) -> Evidence:
+    evidence: Evidence = {}
+    for field in schema.declared:
+        if field.is_link:
+            continue
+        presence = reviews[presence_column(field)]
+        given = presence == Presence.GIVEN
+        facts = {"attribute_given": np.where(presence == Presence.UNKNOWN, np.nan, given)}
+        if not field.has_ids and given.any():
+            value = np.where(given, reviews[field.column], np.nan)
+            if field.kind == "time":  # the calendar itself is no evidence, but an age is
+                facts["time_before"] = dated(reviews["time"] - value, reviews)
+            else:
+                facts[f"{field.kind}_value"] = value
+        evidence |= {(field.column, name): each.astype(np.float32) for name, each in facts.items()}
     return evidence
 
 
-def product_evidence(
-    evidence: Evidence, reviews: Rows, start: float, now: Array | float
+def node_evidence(counts: Counts) -> Evidence:
+    """Counters as evidence: copies over all bands, and a subnet without the review's address."""
+    evidence: Evidence = {}
+    for (node, counter), values in counts.items():
+        fact = REVIEW if node.kind == "copy" else node.scope, f"{node.kind}_{counter}"
+        if node.kind == "subnet":
+            values = values - counts[NodeType(node.scope, "source"), counter]
+        evidence[fact] = np.maximum(evidence[fact], values) if fact in evidence else values
+    return evidence
+
+
+def target_evidence(
+    schema: Schema, evidence: Evidence, reviews: Rows, start: float, now: Array | float
 ) -> Evidence:
-    """What follows from the product's counters, for a log that runs from `start` to `now`."""
+    """What follows from the counters of targets, for a log that runs from `start` to `now`."""
     derived: Evidence = {}
-    if "product_reviews" in evidence:
-        rated = evidence["product_rated"]
-        derived["product_rating"] = evidence["product_stars"] / np.where(
-            rated > 0, 10 * rated, np.nan
-        )
-    if "burst_reviews" in evidence:
-        rating = evidence.get("rating", np.float32("nan"))
-        tops, lows = (
-            (rating > 4.5) * evidence["burst_tops"],
-            (rating < 3.5) * evidence["burst_lows"],
-        )
-        burst, season = (
-            _days_open(reviews, span, start, now) for span in (BURST_DAYS, SEASON_DAYS)
-        )
-        elsewhen = evidence["season_reviews"] - evidence["burst_reviews"]
-        expected = elsewhen / np.maximum(season - burst, 0.1) * burst
-        derived["burst_alike"] = tops + lows
-        derived["burst_expected"] = np.where(season > 1.5 * BURST_DAYS, expected, np.nan)
+    rating = evidence.get(RATING, np.float32("nan"))
+    for link in (link for link in schema.links if link.kind == "target"):
+        facts = {name: values for (scope, name), values in evidence.items() if scope == link.column}
+        if "target_reviews" in facts:
+            tenths = np.where(facts["target_rated"] > 0, 10 * facts["target_rated"], np.nan)
+            derived[link.column, "target_rating"] = facts["target_stars"] / tenths
+        if "burst_reviews" in facts:
+            alike = (rating > 4.5) * facts["burst_tops"] + (rating < 3.5) * facts["burst_lows"]
+            burst = _days_logged(link, reviews, BURST_DAYS, start, now)
+            season = _days_logged(link, reviews, SEASON_DAYS, start, now)
+            on_other_days = facts["season_reviews"] - facts["burst_reviews"]
+            expected = on_other_days / np.maximum(season - burst, 0.1) * burst
+            long_enough = season > 1.5 * BURST_DAYS
+            derived[link.column, "burst_alike"] = alike
+            derived[link.column, "burst_expected"] = np.where(long_enough, expected, np.nan)
     return derived
 
 
-def _days_open(reviews: Rows, span: int, start: float, now: Array | float) -> Array:
-    """How many days of each review's window the log covers. The others were not quiet: unseen."""
+def _days_logged(link: Field, reviews: Rows, span: int, start: float, now: Array | float) -> Array:
+    """How many days of each review's window the log covers. The others must not count as quiet."""
     times = reviews["time"].copy()
-    days = product_days(reviews["product"], times)
+    days = target_days(reviews[link.column], times)
     before = days - np.floor(days / span) * span
     logged, passed = np.maximum(times - start, 0) / DAY, np.maximum(now - times, 0) / DAY
     return (np.minimum(before, logged) + np.minimum(passed, span - before)).astype(np.float32)
@@ -96,39 +114,57 @@ def dated(values: Array, reviews: Rows) -> Array:
     return np.where(reviews["undated"], np.nan, values)
 
 
-def arrival_evidence(counts: Mapping[str, Array], reviews: Rows, start: float) -> Evidence:
-    evidence = own_evidence(reviews) | pooled(counts)
-    evidence |= product_evidence(evidence, reviews, start, reviews["time"])
-    if "user_reviews" in evidence:
-        earlier = evidence["user_reviews"]
-        mean_day = evidence["user_days"] / np.maximum(earlier, 1)
+def arrival_evidence(schema: Schema, counts: Counts, reviews: Rows, start: float) -> Evidence:
+    own, evidence = own_evidence(schema, reviews), node_evidence(counts)
+    evidence |= target_evidence(schema, own | evidence, reviews, start, reviews["time"])
+    if (earlier := evidence.get((USER.column, "user_reviews"))) is not None:
+        mean_day = evidence[USER.column, "user_days"] / np.maximum(earlier, 1)
         today = np.floor(reviews["time"] / DAY).astype(np.float32)
-        evidence["user_age"] = dated(np.abs(today - mean_day) * (earlier > 0), reviews)
-    if "ip_reviews" in evidence:
-        evidence["ip_accounts"] = evidence["ip_newcomers"]
-    return {name: evidence[name] for name in SEEN if name in evidence}
+        evidence[USER.column, "user_age"] = dated(np.abs(today - mean_day) * (earlier > 0), reviews)
+    for link in schema.links:
+        if (newcomers := evidence.get((link.column, "source_newcomers"))) is not None:
+            evidence[link.column, "source_accounts"] = newcomers
+    # Only what a row keeps, since the model learns from that.
+    kept = ((scope, name) for scope, names in _stored_features(schema) for name in names)
+    return own | {fact: evidence[fact] for fact in kept if fact in evidence}
 
 
-def without_trusted(evidence: Evidence, kind: str, trusted: Array) -> Evidence:
-    """Blank what a trusted user or IP would hold against its reviews."""
-    prefixes = ("ip_", "chorus_", "subnet_") if kind == "ip" else ("user_",)
+def without_trusted(evidence: Evidence, trusted: Mapping[str, Array]) -> Evidence:
+    """Blank what trusted links would hold against their reviews. `trusted` is by column."""
     return {
-        name: np.where(trusted, np.nan, values) if name.startswith(prefixes) else values
-        for name, values in evidence.items()
+        fact: np.where(trusted[fact[0]], np.nan, values) if fact[0] in trusted else values
+        for fact, values in evidence.items()
     }
 
 
-def pack_seen(evidence: Evidence, size: int) -> Array:
-    seen = np.full((SEEN_SLOTS, size), np.nan, np.float16)
-    for name, values in evidence.items():
-        seen[SEEN.index(name)] = np.clip(values, -_LARGEST_SEEN, _LARGEST_SEEN)
-    return seen.T
+def _stored_features(schema: Schema) -> Iterator[tuple[str, tuple[str, ...]]]:
+    yield REVIEW, REVIEW_FEATURES
+    for field in schema.active:
+        if names := arrival_features(field):
+            yield field.column, names
 
 
-def unpack_seen(seen: Array) -> Evidence:
-    columns = zip(SEEN, seen.T.astype(np.float32, order="C"), strict=False)
-    return {name: values for name, values in columns if not np.isnan(values).all()}
+def pack_arrival_features(schema: Schema, evidence: Evidence, size: int) -> dict[str, Array]:
+    """Columns of review rows. Every bit is inverted, so that a row's zeros read as NaN."""
+    columns = {}
+    for scope, names in _stored_features(schema):
+        values = np.full((len(names), size), np.nan, np.float16)
+        for slot, name in enumerate(names):
+            if (scope, name) in evidence:
+                values[slot] = np.clip(evidence[scope, name], -_LARGEST_STORED, _LARGEST_STORED)
+        columns[features_column(scope)] = ~values.view(np.uint16).T
+    return columns
+
+
+def stored_arrival_evidence(schema: Schema, reviews: Rows) -> Evidence:
+    """The evidence that these reviews were scored by on arrival."""
+    evidence = _attribute_evidence(schema, reviews)
+    for scope, names in _stored_features(schema):
+        bits = np.invert(reviews[features_column(scope)].T, order="C")
+        columns = zip(names, bits.view(np.float16).astype(np.float32), strict=True)
+        evidence |= {(scope, name): each for name, each in columns if not np.isnan(each).all()}
+    return evidence
 
 
 def subset(evidence: Evidence, rows: Array | slice) -> Evidence:
-    return {name: values[rows] for name, values in evidence.items()}
+    return {fact: values[rows] for fact, values in evidence.items()}

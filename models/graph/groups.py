@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from shillwatch.models.schema.ids import mix
-from shillwatch.models.state.rows import Array
+from shillwatch.models.arrays import Array
+from shillwatch.models.schema.hashing import mix
 
 
 class Groups:

@@ -4,19 +4,28 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from shillwatch.models.arrays import Array, Keys, Rows
+from shillwatch.models.graph.clock import first_time
 from shillwatch.models.graph.evidence import (
+    TEXT_SCORE,
     Evidence,
     dated,
+    node_evidence,
     own_evidence,
-    pooled,
-    product_evidence,
+    target_evidence,
     without_trusted,
 )
 from shillwatch.models.graph.groups import Groups
-from shillwatch.models.graph.nodes import DAY, NODE_COUNTERS, contributions, node_keys
-from shillwatch.models.learning.reports import first_time
-from shillwatch.models.schema.ids import mix
-from shillwatch.models.state.rows import Array, Rows
+from shillwatch.models.graph.nodes import (
+    DAY,
+    NODE_COUNTERS,
+    NodeType,
+    contributions,
+    main_node,
+    node_keys,
+)
+from shillwatch.models.schema.fields import USER, Field, Schema
+from shillwatch.models.schema.hashing import mix
 
 _FORTNIGHT = 14 * DAY
 
@@ -24,119 +33,131 @@ _FORTNIGHT = 14 * DAY
 class Hindsight:
     """The graph of all reviews, and the evidence that needs no classifier."""
 
-    def __init__(self, reviews: Rows, trusted: Mapping[str, Array], now: float):
-        """`trusted` tells, for "user" and "ip", which reviews have a trusted one."""
-        self.size = len(reviews)
-        self.trusted = {kind: mask for kind, mask in trusted.items() if mask.any()}
-        keys = node_keys(reviews)
-        self.groups = {kind: Groups(column) for kind, column in keys.items()}
-        # The reviews of one account from one address.
-        self.pairs = None
-        if "user" in keys and "ip" in keys:
-            self.pairs = Groups(
-                np.where(keys["user"] != 0, mix(keys["user"], keys["ip"]), reviews["key"])
-            )
+    def __init__(self, schema: Schema, reviews: Rows, trusted: Mapping[str, Array], now: float):
+        """`trusted` tells, by a link's column, which reviews have a trusted one."""
+        self.schema, self.size, self.trusted = schema, len(reviews), trusted
+        keys = node_keys(schema.active, reviews)
+        self.groups = {node: Groups(column) for node, column in keys.items()}
+        self.links = {
+            link: self.groups[main_node(link)] for link in schema.links if main_node(link) in keys
+        }
+        self.sources = [link for link in self.links if link.kind == "source"]
+        self._users = self.links.get(USER)
+        # For each source link, the reviews that one account wrote from one source.
+        self._pairs = {
+            link: Groups(_pair_keys(reviews, link)) for link in self.sources if self._users
+        }
+        self.links_two_steps_away = [USER, *self._pairs] if self._pairs else []
 
         amounts = contributions(reviews)
-        for by_classifier in ("suspect", "sound", "days", "wording"):
-            del amounts[by_classifier]
-        if "user" in keys:  # in hindsight, the newcomers that matter are those who never came back
-            amounts["newcomers"] = self.groups["user"].other_rows() == 0
+        for from_classifiers in ("reliable_positive", "reliable_negative", "days", "text_score"):
+            del amounts[from_classifiers]
+        if self._users:  # in hindsight, the newcomers that matter are those who never came back
+            amounts["newcomers"] = self._users.other_rows() == 0
         self.newcomers = amounts["newcomers"]
-        evidence = own_evidence(reviews) | self._counts(amounts)
-        self._textless = evidence.pop("wording", None)
-        evidence |= product_evidence(evidence, reviews, first_time(reviews["time"]), now)
-        evidence |= self._accounts(reviews, now)
-        evidence |= self._lockstep(reviews, keys)
-        self.evidence = self._untrusted(evidence)
+        evidence = own_evidence(schema, reviews) | self._counts(amounts)
+        self._arrival_text_scores = evidence.pop(TEXT_SCORE, None)
+        evidence |= target_evidence(schema, evidence, reviews, first_time(reviews["time"]), now)
+        evidence |= self._careers(reviews, now) | self._accounts_of_sources()
+        for link in self.links:
+            if (bursts := keys.get(NodeType(link.column, "burst"))) is not None:
+                evidence |= self._lockstep(link, reviews, bursts)
+        self.evidence = without_trusted(evidence, trusted)
 
     def counts(self, **amounts: Array) -> Evidence:
         """The evidence that follows from other values of some counters."""
-        return self._untrusted(self._counts(amounts))
+        return without_trusted(self._counts(amounts), self.trusted)
 
-    def wording(self, scores: Array) -> Evidence:
+    def text_evidence(self, scores: Array) -> Evidence:
         """The evidence that follows from text scores."""
-        if self._textless is None:
+        if self._arrival_text_scores is None:
             return {}
-        own = np.where(np.isnan(self._textless), np.nan, scores)
-        return {"wording": own} | self.counts(wording=10 * scores)
+        own = np.where(np.isnan(self._arrival_text_scores), np.nan, scores)
+        return {TEXT_SCORE: own} | self.counts(text_score=10 * scores)
 
     def expected(self, reports: Array) -> Evidence:
-        """How many reports the other reviews of each user and IP were expected to draw."""
-        kinds = self.groups.keys() & {"user", "ip"}
+        """How many reports the other reviews of each user and source were expected to draw."""
         sums = {
-            f"{kind}_expected": np.maximum(self.groups[kind].others(reports), 0) for kind in kinds
+            (link.column, f"{main_node(link).kind}_expected"): np.maximum(groups.others(reports), 0)
+            for link, groups in self.links.items()
+            if link.kind != "target"
         }
-        return self._untrusted(sums)
+        return without_trusted(sums, self.trusted)
 
-    def company(self, user_scores: Array, ip_scores: Array) -> Evidence:
-        """How an IP's other accounts score, and an account's other addresses."""
-        if self.pairs is None:
-            return {}
+    def two_steps_away(self, scores: Mapping[Field, Array]) -> Evidence:
+        """How a source's other accounts score, and how an account's other sources do.
+
+        `scores` has, for each of `links_two_steps_away`, the score of each review's value.
+        """
         evidence = {}
-        for kind, name, scores in (
-            ("ip", "ip_user_score", user_scores),
-            ("user", "user_ip_score", ip_scores),
-        ):
-            groups = self.groups[kind]
-            further = groups.other_rows() - self.pairs.other_rows()
-            evidence[name] = (groups.others(scores) - self.pairs.others(scores)) / (further + 1)
-        return self._untrusted(evidence)
+        for link, pairs in self._pairs.items():
+            for name, groups, values in (
+                ("source_accounts_score", self.links[link], scores[USER]),
+                ("source_elsewhere_score", self.links[USER], scores[link]),
+            ):
+                further = groups.other_rows() - pairs.other_rows()
+                total = groups.others(values) - pairs.others(values)
+                evidence[link.column, name] = total / (further + 1)
+        return without_trusted(evidence, self.trusted)
 
     def _counts(self, amounts: Mapping[str, Array]) -> Evidence:
         wide = {name: amount.astype(np.float64) for name, amount in amounts.items()}
-        return pooled(
+        return node_evidence(
             {
-                f"{kind}_{name}": groups.other_rows()
+                (node, name): groups.other_rows()
                 if name == "reviews"
                 else groups.others(wide[name])
-                for kind, groups in self.groups.items()
-                for name in NODE_COUNTERS[kind]
+                for node, groups in self.groups.items()
+                for name in NODE_COUNTERS[node.kind]
                 if name in amounts
             }
         )
 
-    def _accounts(self, reviews: Rows, now: float) -> Evidence:
+    def _careers(self, reviews: Rows, now: float) -> Evidence:
+        if not (users := self._users):
+            return {}
+        days, others = reviews["time"] / DAY, users.other_rows()
+        away = np.abs(days - (users.totals(days) / users.sizes)[users.member])
+        # The spread about the mean, since the middle review of a long career lies near the mean.
+        career = users.spread(2 * users.totals(away) / users.sizes) * (others > 0)
+        silence = np.floor(np.maximum(now / DAY - days, 0), dtype=np.float32)
+        return {
+            (USER.column, "user_age"): dated(career, reviews),
+            (USER.column, "user_silence"): dated(silence, reviews),
+        }
+
+    def _accounts_of_sources(self) -> Evidence:
         evidence = {}
-        if users := self.groups.get("user"):
-            days, others = reviews["time"] / DAY, users.other_rows()
-            away = np.abs(days - (users.totals(days) / users.sizes)[users.member])
-            # Spread about the mean, as the middle review of a long career lies near the mean.
-            career = users.spread(2 * users.totals(away) / users.sizes) * (others > 0)
-            evidence["user_age"] = dated(career, reviews)
-            silence = np.floor(np.maximum(now / DAY - days, 0), dtype=np.float32)
-            evidence["user_silence"] = dated(silence, reviews)
-        if ips := self.groups.get("ip"):
-            shares = 1 / (self.pairs.other_rows() + 1) if self.pairs else np.ones(self.size)
-            evidence["ip_accounts"] = ips.spread(np.rint(ips.totals(shares)) - 1)
+        for link in self.sources:
+            pairs, sources = self._pairs.get(link), self.links[link]
+            shares = 1 / (pairs.other_rows() + 1) if pairs else np.ones(self.size)
+            others = np.rint(sources.totals(shares)) - 1
+            evidence[link.column, "source_accounts"] = sources.spread(others)
         return evidence
 
-    def _lockstep(self, reviews: Rows, keys: Mapping[str, Array]) -> Evidence:
-        """How many other accounts went between the same two products in the same fortnight."""
-        if "user" not in keys or "burst" not in keys:
+    def _lockstep(self, link: Field, reviews: Rows, bursts: Keys) -> Evidence:
+        """How many other accounts went between the same two targets in the same fortnight."""
+        if not self._users:
             return {}
-        users, products, times = self.groups["user"], keys["product"], reviews["time"]
-        rows = np.flatnonzero((users.other_rows() > 0) & (keys["burst"] != 0))
+        users, targets, times = (reviews[name].copy() for name in ("user", link.column, "time"))
+        rows = np.flatnonzero((self._users.other_rows() > 0) & (bursts != 0))
         rows = rows[(mix(reviews["key"][rows], 0) / 2.0**64 + times[rows]).argsort()]
-        rows = rows[Groups(keys["user"][rows]).order()]
+        rows = rows[Groups(users[rows]).order()]
         first, second = rows[:-1], rows[1:]
-        moved = (keys["user"][first] == keys["user"][second]) & (
-            products[first] != products[second]
-        )
+        moved = (users[first] == users[second]) & (targets[first] != targets[second])
         moved &= times[second] - times[first] < _FORTNIGHT
         first, second = first[moved], second[moved]
-        steps = Groups(
-            mix(products[first] ^ products[second], (times[second] // _FORTNIGHT).astype(int))
-        )
-        # One account that goes to and fro is no company for itself.
-        repeats = Groups(mix(keys["user"][first], steps.member)).other_rows()
-        company = steps.other_rows() - repeats
-        most = users.spread(np.zeros(len(users.keys)))
-        most[first] = company
-        most[second] = np.maximum(most[second], company)
-        return {"user_lockstep": most}
+        fortnights = (times[second] // _FORTNIGHT).astype(int)
+        steps = Groups(mix(targets[first] ^ targets[second], fortnights))
+        # An account that goes to and fro must not count as another account.
+        own_repeats = Groups(mix(users[first], steps.member)).other_rows()
+        others = steps.other_rows() - own_repeats
+        most = self._users.spread(np.zeros(len(self._users.keys)))
+        most[first] = others
+        most[second] = np.maximum(most[second], others)
+        return {(link.column, "target_lockstep"): most}
 
-    def _untrusted(self, evidence: Evidence) -> Evidence:
-        for kind, trusted in self.trusted.items():
-            evidence = without_trusted(evidence, kind, trusted)
-        return evidence
+
+def _pair_keys(reviews: Rows, source: Field) -> Keys:
+    users = reviews["user"].copy()
+    return np.where(users != 0, mix(users, reviews[source.column]), reviews["key"])

@@ -6,14 +6,17 @@ report rate has to be estimated before a score can be read as a probability (Elk
 
 import numpy as np
 
-from shillwatch.models.learning.reports import Sample
-from shillwatch.models.learning.scorer import sigmoid
-from shillwatch.models.state.rows import Array
+from shillwatch.models.arrays import Array
+from shillwatch.models.learning.regression import sigmoid
+from shillwatch.models.learning.samples import Sample
 
 FEWEST_REPORTS = 20
 LOWEST_RATE, HIGHEST_RATE = 0.05, 0.95
 _BINS_A_LOGIT = 20
 _ABOVE_CHANCE = 4  # standard deviations
+# The ceiling's weight in a geometric mean of the two estimates of the report rate. It was chosen
+# on the public data sets and on simulated ones.
+_CEILING_WEIGHT = 1 / 3
 
 
 class ReportCurve:
@@ -49,9 +52,8 @@ class ReportCurve:
         top = share[np.argmax(lower_bound * (reports >= min(30, reports[-1] / 3)))]
         top = float(np.clip(top, LOWEST_RATE, HIGHEST_RATE))
         ceiling = self._fit(top, firmness=1)[2]
-        return float(
-            np.clip(min(ceiling, top ** (2 / 3) * ceiling ** (1 / 3)), LOWEST_RATE, HIGHEST_RATE)
-        )
+        between = top ** (1 - _CEILING_WEIGHT) * ceiling**_CEILING_WEIGHT
+        return float(np.clip(min(ceiling, between), LOWEST_RATE, HIGHEST_RATE))
 
     def line(self, rate: float) -> tuple[float, float]:
         """The slope and shift that turn the scores into log-odds of being fake."""

@@ -1,127 +1,152 @@
-"""From a sample of evidence and reports to a calibrated scorer."""
+"""From a sample of evidence and reports to a calibrated scorer, and on from there."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import msgspec
 import numpy as np
 
+from shillwatch.models.arrays import Array
 from shillwatch.models.graph.evidence import Evidence
 from shillwatch.models.learning.calibration import ReportCurve, best_threshold
-from shillwatch.models.learning.regression import Regression
-from shillwatch.models.learning.reports import Reports, Sample
-from shillwatch.models.learning.scorer import (
-    DAY_ONE_INTERCEPT,
-    Scorer,
-    Weights,
+from shillwatch.models.learning.features import INTERCEPT, Features
+from shillwatch.models.learning.regression import (
+    MiniBatch,
+    NewtonStep,
+    Prior,
+    learn_reports,
     sigmoid,
     unreported_chance,
 )
-from shillwatch.models.signals import DEFAULT_NORMS, SIGNALS, Signal
-from shillwatch.models.state.rows import Array
+from shillwatch.models.learning.reports import Reports
+from shillwatch.models.learning.samples import Sample
+from shillwatch.models.learning.scorer import Scorer, day_one_weights
+from shillwatch.models.schema.fields import Schema
+from shillwatch.models.signals import Norms, Signal, signals_of
+from shillwatch.models.signals.attribute import QUANTILE_LEVELS
 
-_RIDGE = 80  # how firmly a feature of unit spread holds to its prior weight
-_FIRM = 2  # the same for a rare feature, which has next to no spread
+# How firmly a weight holds to its day-one value: by its feature's variance, and at the least.
+_RIDGE, _LEAST_RIDGE = 80, 2
 _FEWEST_TO_FIT = 3
+# With fewer reports, what a fit knows of its weights is too far from a normal distribution to
+# serve as the prior of the next mini-batch.
+_FEWEST_TO_GO_ON = 250
 # Fitting as if more were reported keeps the best scores apart; calibration then undoes it.
 _RATE_MARGIN = 1.4
+_DAY_ONE_REVIEWS = 50  # the day-one norms weigh as much as this many reviews
+_MOST_FOR_QUANTILES = 20_000
 
 
-def site_norms(reports: Reports, newcomers: Array) -> dict[str, float]:
-    reviews = int(reports.posted.sum())
-    counts = {"report_share": reports.count, "newcomer_share": int(newcomers.sum())}
-    return {
-        name: (counts[name] + 50 * usual) / (reviews + 50) for name, usual in DEFAULT_NORMS.items()
-    }
+def site_norms(reports: Reports, newcomers: Array, evidence: Evidence) -> Norms:
+    usual, reviews = Norms(), int(reports.posted.sum()) + _DAY_ONE_REVIEWS
+    quantiles = {}
+    for (column, name), values in evidence.items():
+        if name in ("number_value", "time_before") and len(known := values[~np.isnan(values)]):
+            some = known[:: len(known) // _MOST_FOR_QUANTILES + 1]
+            quantiles[column] = np.quantile(some, QUANTILE_LEVELS, method="nearest").tolist()
+    return Norms(
+        report_share=(reports.count + _DAY_ONE_REVIEWS * usual.report_share) / reviews,
+        newcomer_share=(int(newcomers.sum()) + _DAY_ONE_REVIEWS * usual.newcomer_share) / reviews,
+        quantiles=quantiles,
+    )
 
 
 class Fit:
-    """A scorer fitted to a sample, starting from `start` and held towards the prior weights."""
+    """A scorer fitted to a sample, starting from `start` and held towards the day-one weights."""
 
     def __init__(
         self,
+        schema: Schema,
         evidence: Evidence,
         sample: Sample,
         start: Scorer,
-        signals: Sequence[Signal] = tuple(SIGNALS.values()),
+        signals: Sequence[Signal] | None = None,
     ) -> None:
-        self.sample, self._start = sample, start
-        self._signals = [signal for signal in signals if signal.applies(evidence)]
-        self._build_features(evidence)
-        prior = [weight for signal in self._signals for weight in signal.prior]
-        self._weights = np.array([*prior, DAY_ONE_INTERCEPT])
-        self._regression: Regression | None = None
+        self._sample, self._start = sample, start
+        signals = signals_of(schema) if signals is None else signals
+        self._features = Features(signals, evidence, start.norms, len(sample.rows), np.float64)
+        self._centres = self._features.means(sample.weight)
+        self._features.centre(self._centres)
+        self._weights = np.array([day_one_weights(schema)[name] for name in self._features.names])
+        self._newton: NewtonStep | None = None
         if sample.reported.sum() >= _FEWEST_TO_FIT:
-            self._learn()
+            self._learn(schema)
 
-    def _build_features(self, evidence: Evidence) -> None:
-        weight = self.sample.weight / max(self.sample.weight.sum(), 1e-9)
-        columns = np.ones((sum(len(signal.prior) for signal in self._signals) + 1, len(weight)))
-        self._centres = np.zeros(len(columns))
-        start = 0
-        for signal in self._signals:
-            features, missing = signal.features(evidence, self._start.norms)
-            block = columns[start : start + len(features)]
-            for column, feature in zip(block, features, strict=True):
-                column[:] = feature
-            absent = np.flatnonzero(missing)
-            block[:, absent] = 0
-            centres = block @ weight / max(1 - weight[absent].sum(), 1e-9)
-            block -= centres[:, None]
-            block[:, absent] = 0
-            self._centres[start : start + len(features)] = centres
-            start += len(features)
-        self._features = columns.T
-        self._spread = np.einsum("ij,ij,j->i", columns, columns, weight)
-
-    def _learn(self) -> None:
-        sample, start = self.sample, self._start
-        slopes = [slope for signal in self._signals for slope in start.weights_of(signal).slopes]
+    def _learn(self, schema: Schema) -> None:
+        sample, start, features = self._sample, self._start, self._features
         exposure = sample.exposure(min(1, _RATE_MARGIN * start.report_rate))
-        share = np.clip(sample.weight @ sample.reported / (sample.weight @ exposure), 1e-4, 0.9)
-        ridge = _RIDGE * self._spread + _FIRM
-        ridge[-1] = 1e-3
-        intercept = start.intercept if start.calibrated else np.log(share / (1 - share))
-        self._regression = Regression(
-            *(self._features, sample.reported, exposure, sample.weight),
-            start=np.array([*slopes, intercept]),
-            prior=self._weights,
-            ridge=ridge,
-            steps=8,
+        if not start.calibrated:
+            share = np.clip(sample.weight @ sample.reported / (sample.weight @ exposure), 1e-4, 0.9)
+            intercept = float(np.log(share / (1 - share)))
+            start = msgspec.structs.replace(start, weights=start.weights | {INTERCEPT: intercept})
+        squares = np.einsum("ij,ij,j->i", features.values, features.values, sample.weight)
+        ridge = _RIDGE * squares / sample.weight.sum() + _LEAST_RIDGE
+        ridge[-1] = 1e-3  # the intercept is free
+        regression = start.new_regression(schema)
+        self._newton = learn_reports(
+            regression,
+            MiniBatch(features.names, features.values, sample.reported, exposure, sample.weight),
+            Prior(self._weights, np.diag(ridge)),
         )
-        self._weights = self._regression.weights
+        self._weights = np.array(list(map(regression.weights.get, features.names)))
 
     def scorer(self) -> Scorer:
-        return self._as_scorer(self._weights)
+        """Uncalibrated."""
+        return self._scorer(self._weights, report_rate=self._start.report_rate)
 
     def calibrated(self, reports: Reports, *, known_rate: float = 0, hindsight: bool) -> Scorer:
         """The scorer with probabilities corrected for unreported fakes, if reports allow it.
 
         The threshold is for the score after no report came, in hindsight, or for that on arrival.
         """
-        sample = self.sample
-        logits = self._regression.held_out_logits() if self._regression else None
-        if logits is None or not (curve := ReportCurve(logits, sample)).beats_chance():
-            return msgspec.structs.replace(self.scorer(), calibrated=False, threshold=0.5)
+        sample = self._sample
+        if not self._newton:
+            return self.scorer()
+        logits = self._newton.held_out_logits(self._weights)
+        if not (curve := ReportCurve(logits, sample)).beats_chance():
+            return self.scorer()
         rate = reports.audited_rate(known_rate or curve.report_rate())
         slope, shift = curve.line(rate)
         weights = self._weights * slope
         weights[-1] += shift
         chances, weight = sigmoid(logits * slope + shift), sample.weight
         if hindsight:
-            chances, weight = (
-                unreported_chance(chances, sample.exposure(rate)),
-                weight * ~sample.reported,
-            )
-        threshold = best_threshold(chances, weight + 1e-9)
-        scorer = self._as_scorer(weights)
-        return msgspec.structs.replace(
-            scorer, calibrated=True, report_rate=rate, threshold=threshold
+            chances = unreported_chance(chances, sample.exposure(rate))
+            weight = weight * ~sample.reported
+        goes_on = not hindsight and sample.reported.sum() >= _FEWEST_TO_GO_ON
+        return self._scorer(
+            weights,
+            precision=(self._newton.precision / slope**2).tobytes() if goes_on else b"",
+            calibrated=True,
+            report_rate=rate,
+            threshold=best_threshold(chances, weight + 1e-9),
         )
 
-    def _as_scorer(self, weights: Array) -> Scorer:
-        by_signal, start = {}, 0
-        for signal in self._signals:
-            block = slice(start, start + len(signal.prior))
-            by_signal[signal.name] = Weights(weights[block].tolist(), self._centres[block].tolist())
-            start = block.stop
-        return msgspec.structs.replace(self._start, weights=by_signal, intercept=float(weights[-1]))
+    def _scorer(self, weights: Array, **calibration: Any) -> Scorer:
+        by_name = dict(zip(self._features.names, weights.tolist(), strict=True))
+        return Scorer(
+            weights=by_name, centres=self._centres, norms=self._start.norms, **calibration
+        )
+
+
+def learn_on(schema: Schema, scorer: Scorer, evidence: Evidence, sample: Sample) -> Scorer:
+    """The scorer after one more mini-batch. All that it learned before acts as the prior, so the
+    cost depends on the mini-batch alone."""
+    names, size = list(scorer.weights), len(sample.rows)
+    found = scorer.features(signals_of(schema), evidence, size, np.float64)
+    by_name = dict(zip(found.names, found.values, strict=True))
+    features = np.array([by_name.get(name, np.zeros(size)) for name in names])
+    exposure = sample.exposure(scorer.report_rate)
+    precision = np.frombuffer(scorer.precision).reshape(len(names), len(names))
+    regression = scorer.new_regression(schema)
+    newton = learn_reports(
+        regression,
+        MiniBatch(names, features, sample.reported, exposure, sample.weight),
+        Prior(np.array(list(scorer.weights.values())), precision),
+    )
+    learned = regression.weights
+    return msgspec.structs.replace(
+        scorer,
+        weights={name: learned[name] for name in names},
+        precision=newton.precision.tobytes(),
+    )

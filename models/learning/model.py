@@ -20,19 +20,19 @@ class SweepScorers(msgspec.Struct):
     """The classifiers of the collective sweep."""
 
     behaviour: Scorer  # reviews, before any text or neighbour has been classified
-    user: Scorer
-    ip: Scorer
+    links: dict[str, Scorer]  # users and each source link's values, by the link's column
     review: Scorer
 
 
 class Model(msgspec.Struct):
     version: int = 0  # 0 is the day-one model, which has learned nothing
-    time: float = 0.0  # the event time that it was fitted at
+    time: float = 0.0  # the event time that it last learned at
     since: float = LATEST_TIME  # when the log began; on day one, no past is known
+    report_delay: float = 0.0  # nearly all reports come within this time of their review
+    learned_until: float = LATEST_TIME  # it knows the labels that had matured by then
     reviews: int = 0
     reports: int = 0
     text: TextModel | None = None
-    text_reports: int = 0  # the reports there were when `text` was fitted
     arrival: Scorer = msgspec.field(default_factory=Scorer)
     sweep: SweepScorers | None = None
     alert_threshold: float = 0.5

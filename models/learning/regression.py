@@ -1,189 +1,169 @@
-"""River's logistic regression, taught by reports alone and fitted in mini-batches."""
+"""River's logistic regression, with a loss for learning from reports alone and a Newton optimiser.
 
-import importlib.util
-import sys
-from typing import Any
+Both are River's own extension points, so the regression itself is River's class, unchanged.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from river import optim
+from river.linear_model import LogisticRegression
 
-from shillwatch.models.learning.scorer import sigmoid, unreported_chance
-from shillwatch.models.state.rows import Array
+from shillwatch.models.arrays import Array
 
-
-def _import_when_used(name: str) -> None:
-    spec = importlib.util.find_spec(name)
-    if name not in sys.modules and spec and spec.loader:
-        spec.loader = importlib.util.LazyLoader(spec.loader)
-        sys.modules[name] = module = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(module)
-        parent, _, child = name.rpartition(".")
-        setattr(sys.modules[parent], child, module)
-
-
-# River's linear models pull in its distributions and so scipy.stats: two thirds of their import.
-_import_when_used("river.proba")
-
-from river import linear_model, optim  # noqa: E402
-
-_LONGEST_STEP = 1.5  # in log-odds, for an average review
+# Lengths of a step, as the root mean square of what it adds to the examples' log-odds.
+_LONGEST_STEP = 1.5
+_SHORT_STEP = 0.3  # after such a step, the last curvature still serves
+_LAST_STEP = 0.03
+_MOST_STEPS = 8
 _MOST_HALVINGS = 10
-_NEAR = 0.3
-_SETTLED = 0.03
+
+
+def sigmoid(logits: Array) -> Array:
+    return 1 / (1 + np.exp(-np.clip(logits, -30, 30)))
+
+
+def unreported_chance(fake: Array, exposure: Array) -> Array:
+    """The chance of being fake, given no report where a fake gets one with chance `exposure`."""
+    return fake * (1 - exposure) / np.maximum(1 - fake * exposure, 1e-6)
+
+
+class _Assign(optim.base.Optimizer):
+    """An optimiser is River's one way to write a model's weights. This one loads stored ones."""
+
+    def __init__(self, weights: Mapping[Any, float]) -> None:
+        super().__init__(lr=0)
+        self.weights = weights
+
+    def step(self, w: Any, g: Any) -> Any:
+        w.update(self.weights)
+        return w
+
+
+def regression_with(weights: dict[Any, float], intercept: float = 0.0) -> LogisticRegression:
+    """
+    >>> regression_with({"copies": 2.0}, intercept=-2.0).predict_proba_one({"copies": 1})
+    {False: 0.5, True: 0.5}
+    """
+    regression = LogisticRegression(_Assign(weights), intercept_init=intercept, intercept_lr=0)
+    regression.learn_one(weights, False, w=0)
+    regression.mutate({"optimizer": optim.SGD()})
+    return regression
+
+
+def as_frame(features: Array, names: Sequence[str]) -> pl.DataFrame:
+    """A matrix with a row for each feature, as the frame that River takes."""
+    return pl.DataFrame(features.T, list(names), orient="row")
 
 
 class ReportLoss(optim.losses.BinaryLoss):
     """The likelihood of reports, when a fake is reported only with the chance `exposure`.
 
     The model's output then is the chance of being fake, not of being reported. With an exposure
-    of 1 this is the usual log loss. `offset` holds the log-odds that learning starts from.
+    of 1 this is the usual log loss.
     """
 
-    def __init__(self, exposure: Array, offset: Array) -> None:
+    def __init__(self, exposure: Array) -> None:
         self.exposure = exposure
-        self.offset = offset
 
     def __call__(self, y_true: Any, y_pred: Any) -> Any:
-        chance = self.exposure * sigmoid(y_pred + self.offset)
+        chance = self.exposure * sigmoid(y_pred)
         return -np.log(np.where(y_true, chance, 1 - chance))
 
     def gradient(self, y_true: Any, y_pred: Any) -> Any:
-        fake = sigmoid(y_pred + self.offset)
+        fake = sigmoid(y_pred)
         return fake - np.where(y_true, 1, unreported_chance(fake, self.exposure))
 
     def curvature(self, y_pred: Array) -> Array:
         """The Fisher information of each example."""
-        fake = sigmoid(y_pred + self.offset)
+        fake = sigmoid(y_pred)
         return self.exposure * fake * (1 - fake) * (1 - unreported_chance(fake, self.exposure))
 
     def mean_func(self, y_pred: Any) -> Any:
-        return sigmoid(y_pred + self.offset)
+        return sigmoid(y_pred)
+
+
+class MiniBatch(NamedTuple):
+    names: Sequence[str]
+    features: Array  # a row for each name, and a column for each example
+    reported: Array
+    exposure: Array
+    weight: Array
+
+
+class Prior(NamedTuple):
+    """What is believed of the weights before a mini-batch: a normal distribution."""
+
+    mean: Array
+    precision: Array  # the inverse of its covariance matrix
 
 
 class NewtonStep(optim.base.Optimizer):
-    """Fisher scoring, with a ridge that pulls the weights towards a prior.
+    """Fisher scoring on one mini-batch, held towards a prior.
 
-    It settles in a few steps on correlated features, where AdaGrad needs hundreds.
+    It settles in a few steps on correlated features, where AdaGrad needs hundreds. Afterwards
+    `precision` is that of the new weights, which makes them the prior of the next mini-batch.
     """
 
-    def __init__(
-        self,
-        features: Array,
-        reported: Array,
-        weight: Array,
-        loss: ReportLoss,
-        ridge: Array,
-        pull: Array,  # where the prior lies, seen from the start
-    ) -> None:
+    def __init__(self, batch: MiniBatch, loss: ReportLoss, prior: Prior) -> None:
         super().__init__(lr=1.0)
-        self.features, self.reported, self.weight, self.loss = features, reported, weight, loss
-        self.ridge, self.pull = ridge, pull
-        self.logits = np.zeros(len(weight))  # what the steps so far have added
-        self.hessian = np.diag(ridge)
-        self.last_step = np.inf
-        self._cost = self._cost_at(np.zeros(len(pull)), self.logits)
+        self.batch, self.loss, self.prior = batch, loss, prior
+        self.precision = prior.precision
+        self.step_length = np.inf
 
-    def _step_with_dict(self, w: Any, g: Any) -> Any:
-        moved = np.array([w[name] for name in g])
-        if self.last_step > _NEAR:  # after a short step, the last curvature still serves
-            curvature = self.weight * self.loss.curvature(self.logits)
-            scaled = np.multiply(self.features, np.sqrt(curvature)[:, None], dtype=np.float32)
-            self.hessian = scaled.T @ scaled + np.diag(self.ridge)
-        mean_gradient = np.array(list(g.values()))
-        gradient = mean_gradient * len(self.weight) + self.ridge * (moved - self.pull)
-        step = np.linalg.solve(self.hessian, gradient)
-        change = self.features @ step
-        self.last_step = float(np.sqrt(np.mean(change * change)))
-        share = self._downhill_share(moved, step, change)
-        self.logits = self.logits - share * change
-        for name, amount in zip(g, share * step, strict=True):
-            w[name] -= amount
+    def step(self, w: Any, g: Any) -> Any:
+        batch, prior = self.batch, self.prior
+        weights = np.array([w[name] for name in batch.names])
+        logits = weights @ batch.features
+        if self.step_length > _SHORT_STEP:
+            curvature = batch.weight * self.loss.curvature(logits)
+            scaled = np.multiply(batch.features, np.sqrt(curvature), dtype=np.float32)
+            self.precision = scaled @ scaled.T + prior.precision
+        gradient = np.array([g[name] for name in batch.names]) * len(logits)  # River gives a mean
+        step = np.linalg.solve(self.precision, gradient + prior.precision @ (weights - prior.mean))
+        change = step @ batch.features
+        self.step_length = float(np.sqrt(np.mean(change * change)))
+
+        # Whole steps can swing for ever over a feature that is rare and nearly certain.
+        share, cost = (
+            _LONGEST_STEP / max(self.step_length, _LONGEST_STEP),
+            self._cost(weights, logits),
+        )
+        for _ in range(_MOST_HALVINGS):
+            if self._cost(weights - share * step, logits - share * change) <= cost:
+                w.update(dict(zip(batch.names, (weights - share * step).tolist(), strict=True)))
+                break
+            share /= 2
         return w
 
-    def _downhill_share(self, moved: Array, step: Array, change: Array) -> float:
-        """How much of a step to take. Whole steps can swing for ever over a rare, sure feature."""
-        share = _LONGEST_STEP / max(self.last_step, _LONGEST_STEP)
-        for _ in range(_MOST_HALVINGS):
-            cost = self._cost_at(moved - share * step, self.logits - share * change)
-            if cost <= self._cost:
-                self._cost = cost
-                return share
-            share /= 2
-        return 0
-
-    def _cost_at(self, moved: Array, logits: Array) -> float:
-        penalty = self.ridge @ np.square(moved - self.pull) / 2
-        return float(self.weight @ self.loss(self.reported, logits) + penalty)
-
-
-class Regression:
-    """Moves the weights `start` to fit a mini-batch. The intercept is a feature of ones."""
-
-    def __init__(
-        self,
-        features: Array,
-        reported: Array,
-        exposure: Array,
-        weight: Array,
-        *,
-        start: Array,
-        prior: Array,
-        ridge: Array,
-        steps: int,
-    ) -> None:
-        self._features, self._reported = features, reported
-        self._loss = ReportLoss(exposure, features @ start)
-        self._newton = NewtonStep(features, reported, weight, self._loss, ridge, prior - start)
-        model = linear_model.LogisticRegression(self._newton, self._loss, intercept_lr=0)
-        frame = pl.from_numpy(features, orient="row")
-        labels, weights = pl.Series(reported), pl.Series(weight)
-        for _ in range(steps):
-            model.learn_many(frame, labels, weights)
-            if self._newton.last_step < _SETTLED:
-                break
-        moved = np.array([model.weights[name] for name in frame.columns])
-        self.weights = start + moved
-
-    def held_out_logits(self) -> Array:
+    def held_out_logits(self, weights: Array) -> Array:
         """Each example's log-odds had it been left out of the fit, by one Newton step back."""
-        moved, weight = self._newton.logits, self._newton.weight
-        inverse = np.linalg.inv(self._newton.hessian).astype(np.float32)
-        columns = self._features.T.astype(np.float32)
-        leverage = weight * _dots(inverse @ columns, columns)
-        room = np.maximum(1 - leverage * self._loss.curvature(moved), 0.2)
-        shift = self._loss.gradient(self._reported, moved) * leverage / room
-        return self._loss.offset + moved + shift
+        batch, logits = self.batch, weights @ self.batch.features
+        features = batch.features.astype(np.float32)
+        spread = np.linalg.inv(self.precision).astype(np.float32) @ features
+        leverage = batch.weight * np.einsum("ij,ij->j", spread, features)
+        room = np.maximum(1 - leverage * self.loss.curvature(logits), 0.2)
+        return logits + self.loss.gradient(batch.reported, logits) * leverage / room
+
+    def _cost(self, weights: Array, logits: Array) -> float:
+        away = weights - self.prior.mean
+        penalty = away @ self.prior.precision @ away / 2
+        return float(self.batch.weight @ self.loss(self.batch.reported, logits) + penalty)
 
 
-class TermRegression(linear_model.LogisticRegression):
-    """River's regression for sparse mini-batches, which its own `learn_many` does not take.
-
-    It fits one column of weights for each column of `weight`, such as the folds of a sample.
-    """
-
-    def __init__(self, terms: Any, reported: Array, expected: Array, weight: Array) -> None:
-        """`expected` is each text's chance of a report before its terms are looked at."""
-        chance = expected.astype(np.float32)[:, None]
-        loss = ReportLoss(np.ones(1, np.float32), np.log(chance / (1 - chance)))
-        super().__init__(optim.SGD(0.7), loss)
-        self._terms, self._reported, self._weight = terms, reported[:, None], weight
-        self._shares = weight / weight.sum(axis=0)
-        self._curvature = chance * (1 - chance) * weight
-        self.term_weights = np.zeros((terms.shape[1], weight.shape[1]), np.float32)
-        self.logits = np.zeros(weight.shape, np.float32)  # centred on the average text
-
-    def learn_step(self) -> None:
-        """One step of steepest descent, a little short of the best length."""
-        error = self._centred(self.loss.gradient(self._reported, self.logits)) * self._weight
-        gradient = self._terms.T @ error
-        change = self._centred(self._terms @ gradient)
-        length = _dots(error, change) / (_dots(self._curvature * change, change) + 1e-12)
-        self.optimizer.step(self.term_weights, gradient * length)  # in place
-        self.logits -= self.optimizer.learning_rate * length * change
-
-    def _centred(self, values: Array) -> Array:
-        return values - _dots(values, self._shares)
-
-
-def _dots(left: Array, right: Array) -> Array:
-    return np.einsum("ij,ij->j", left, right)
+def learn_reports(
+    regression: LogisticRegression, batch: MiniBatch, prior: Prior, steps: int = _MOST_STEPS
+) -> NewtonStep:
+    """Teach a regression one mini-batch. Its intercept is a feature of ones."""
+    loss = ReportLoss(batch.exposure)
+    optimiser = NewtonStep(batch, loss, prior)
+    regression.mutate({"loss": loss, "optimizer": optimiser})
+    frame = as_frame(batch.features, batch.names)
+    reported, weight = pl.Series(batch.reported), pl.Series(batch.weight)
+    for _ in range(steps):
+        regression.learn_many(frame, reported, weight)
+        if optimiser.step_length < _LAST_STEP:
+            break
+    return optimiser

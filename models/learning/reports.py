@@ -1,55 +1,18 @@
 """What reports say and what they leave out: how late they come, and how many fakes get one."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from shillwatch.models.schema.ids import mix
-from shillwatch.models.state.rows import FAKE, GENUINE, Array, Keys, Rows, State, labels_of
+from shillwatch.models.arrays import Array, Rows
+from shillwatch.models.learning.samples import Sample, draw_sample
+from shillwatch.models.state.rows import FAKE, State, labels_of
 
 _QUANTILES = np.linspace(0, 1, 65)
-_CLOCK_EVENTS = 100
-_MISSED_REPORTS = 20  # so many absent at either end of a log are no accident
-_SHORTEST_WATCH = 0.05  # as a share of the reviews; less than that is a campaign
-
-
-def recent_time(times: Array) -> float:
-    """The time of a log whose latest events have these times. A few wild dates do not move it.
-
-    >>> recent_time(np.array([0, 10, 11, 12, 13, 14, 15, 16, 4e9]))
-    15.0
-    """
-    return float(np.quantile(times[-_CLOCK_EVENTS:], 0.8, method="lower")) if len(times) else 0.0
-
-
-def first_time(times: Array) -> float:
-    """When a log with these times began. A few wild dates do not move it.
-
-    >>> first_time(np.array([13, 0, 10, 11, 12, 14, 15, 16, 17]))
-    10.0
-    """
-    skipped = min(len(times), _CLOCK_EVENTS) // 5
-    return float(np.partition(times, skipped)[skipped])
-
-
-def uniform(keys: Keys, salt: int) -> Array:
-    """A fixed random number from 0 to 1 for each key."""
-    return (mix(keys, salt) >> np.uint64(40)).astype(np.float32) / (1 << 24)
-
-
-@dataclass(frozen=True)
-class Sample:
-    """Examples to learn from."""
-
-    rows: Array
-    reported: Array
-    exposure_known: Array  # an analyst cleared it, so no report does mean genuine
-    maturity: Array
-    weight: Array
-    prompted: Array  # an analyst confirmed our own flag, which tells nothing of the report rate
-
-    def exposure(self, report_rate: float) -> Array:
-        return np.where(self.exposure_known, 1, report_rate * self.maturity)
+_NEARLY_ALL = 0.95
+# If this many reports were expected before the first one or after the last, reporting was off then.
+_MISSED_REPORTS = 20
+# Reports that span less than this share of the reviews are one campaign, not a period of reporting.
+_SHORTEST_WATCH = 0.05
+_AUDIT_PRIOR = 5  # the model's own estimate of the report rate weighs as much as this many finds
 
 
 class Reports:
@@ -66,8 +29,16 @@ class Reports:
         self._ages = (
             np.quantile(ages[:: len(ages) // 20_000 + 1], _QUANTILES) if len(ages) else None
         )
+        self._delays = self._delay_quantiles()
         self.maturity = self._maturity()
         self.maturity *= self._watched()
+
+    @property
+    def usual_delay(self) -> float:
+        """The time after a review within which nearly all reports come."""
+        return (
+            0.0 if self._delays is None else float(np.interp(_NEARLY_ALL, _QUANTILES, self._delays))
+        )
 
     def _watched(self) -> Array:
         """False for reviews from before reports began, or after they ceased.
@@ -86,47 +57,32 @@ class Reports:
                     watched &= ~beyond
         return watched
 
-    def _maturity(self) -> Array:
-        """For each review, the share of its eventual reports that would have come by now."""
+    def _delay_quantiles(self) -> Array | None:
         if not self.count or self._ages is None:
-            return np.zeros(len(self._age), np.float32)
+            return None
         delays = (self.reviews["reported_time"] - self.reviews["time"])[self.reported]
         # Only a wild date makes a delay longer than nearly every review is old.
         delays = np.sort(delays[delays <= max(self._ages[-2], delays.min())].clip(0))
         # A long delay can only have been seen on an old review, so it stands for more than itself.
         old_enough = 1 - np.interp(delays, self._ages, _QUANTILES)
         share = np.cumsum(1 / np.maximum(old_enough, 0.1))
-        steps = np.interp(_QUANTILES, share / share[-1], delays)
+        return np.interp(_QUANTILES, share / share[-1], delays)
+
+    def _maturity(self) -> Array:
+        """For each review, the share of its eventual reports that would have come by now."""
+        if self._delays is None:
+            return np.zeros(len(self._age), np.float32)
         maturity = np.ones(len(self._age), np.float32)
-        young = np.flatnonzero(self._age < steps[-1])
-        maturity[young] = np.interp(self._age[young], steps, _QUANTILES, left=0)
+        young = np.flatnonzero(self._age < self._delays[-1])
+        maturity[young] = np.interp(self._age[young], self._delays, _QUANTILES, left=0)
         return maturity
 
     def sample(self, size: int, recency: float, among: Array | bool = True) -> Sample:
-        """About `size` examples, the same for the same reviews, with labelled ones favoured.
-
-        With a `recency` of 1, an example's weight grows in line with its place in time.
-        """
-        labelled = self.labels != 0
+        """With a `recency` of 1, an example's weight grows in line with its place in time."""
         worth = (self.posted & among).astype(np.float32)
         if recency and self._ages is not None:
             worth *= np.interp(self._age, self._ages, (1.05 - _QUANTILES) ** recency)
-        need = worth * np.where(labelled, 1, np.maximum(self.maturity, 0.05))
-        chance = np.zeros(len(need), np.float32)
-        few = min(size // 3, int((labelled & (need > 0)).sum()))
-        for part, room in ((labelled, few), (~labelled, size - few)):
-            needs = need[part]
-            everyone = np.count_nonzero(needs) <= room
-            chance[part] = needs > 0 if everyone else np.minimum(needs * room / needs.sum(), 1)
-        rows = np.flatnonzero(uniform(self.reviews["key"], 1) < chance)
-        weight = worth[rows] / chance[rows]
-        reported = self.reported[rows]
-        if reported.any():  # so that a report weighs 1, whatever share was drawn
-            weight /= weight[reported].mean()
-        prompted = self.reviews["prompted"][rows] & (self.reviews["filter"][rows] != FAKE)
-        maturity = np.maximum(self.maturity[rows], 0.05 * reported)
-        cleared = self.labels[rows] == GENUINE
-        return Sample(rows, reported, cleared, maturity, weight.astype(float), prompted)
+        return draw_sample(self.reviews, self.labels, self.maturity, worth, size)
 
     def audited_rate(self, estimate: float) -> float:
         """Correct an estimated report rate by the reviews that analysts drew at random."""
@@ -139,5 +95,7 @@ class Reports:
         by_model = np.log(estimate / (1 - estimate))
         # An audit says as much as the fakes that it found, or should have found.
         audit_says = max(found, drawn * self.count * np.exp(-by_model) / self.posted.sum())
-        odds = np.exp((audit_says * by_audit + 5 * by_model) / (audit_says + 5))
+        odds = np.exp(
+            (audit_says * by_audit + _AUDIT_PRIOR * by_model) / (audit_says + _AUDIT_PRIOR)
+        )
         return float(np.clip(odds / (1 + odds), 0.01, 0.99))

@@ -1,91 +1,91 @@
-"""A fitted logistic regression over the signals, as plain data, and the reasons that it gives."""
+"""A logistic regression over the signals: as it is stored, and as the River model that scores."""
 
 from collections.abc import Iterable
+from functools import cache, cached_property
+from typing import Any
 
 import msgspec
 import numpy as np
+from river.linear_model import LogisticRegression
 
-from shillwatch.models.graph.evidence import Evidence
-from shillwatch.models.signals import DEFAULT_NORMS, SIGNALS, Signal
-from shillwatch.models.state.rows import REASON, REASONS_KEPT, Array
+from shillwatch.models.arrays import Array
+from shillwatch.models.graph.evidence import Evidence, subset
+from shillwatch.models.learning.features import INTERCEPT, Features
+from shillwatch.models.learning.reasons import strongest_reasons
+from shillwatch.models.learning.regression import as_frame, regression_with
+from shillwatch.models.schema.fields import Schema
+from shillwatch.models.signals import Norms, Signal, signals_of
 
 DAY_ONE_INTERCEPT = -4.5
-_WEAKEST_REASON = 0.1
+_ROWS_AT_ONCE = 16_384  # so that the features stay in the processor's cache
 
 
-def sigmoid(logits: Array) -> Array:
-    return 1 / (1 + np.exp(-np.clip(logits, -30, 30)))
+@cache
+def day_one_weights(schema: Schema) -> dict[str, float]:
+    return {
+        name: float(weight)
+        for signal in signals_of(schema)
+        for name, weight in zip(signal.feature_names, signal.definition.prior, strict=True)
+    } | {INTERCEPT: DAY_ONE_INTERCEPT}
 
 
-def unreported_chance(fake: Array, exposure: Array) -> Array:
-    """The chance of being fake, given no report where a fake gets one with chance `exposure`."""
-    return fake * (1 - exposure) / np.maximum(1 - fake * exposure, 1e-6)
-
-
-class Weights(msgspec.Struct):
-    """One signal's part of a regression. Without its evidence a signal adds nothing."""
-
-    slopes: list[float]
-    centres: list[float]  # the features of an average review
-
-
-class Scorer(msgspec.Struct):
-    weights: dict[str, Weights] = {}  # a signal that is not here has its prior weights
-    intercept: float = DAY_ONE_INTERCEPT
-    norms: dict[str, float] = msgspec.field(default_factory=DEFAULT_NORMS.copy)
+class Scorer(msgspec.Struct, dict=True):
+    weights: dict[str, float] = {}  # by feature. One that is not here has its day-one weight
+    centres: dict[str, float] = {}  # the features of an average review
+    # How sure `weights` are, as a square matrix of 64-bit floats in their order. Learning can go
+    # on from where the scorer stands only with this.
+    precision: bytes = b""
+    norms: Norms = msgspec.field(default_factory=Norms)
     calibrated: bool = False
     report_rate: float = 0.5  # the share of fakes that get reported
     threshold: float = 0.5  # for `flagged`
 
-    def weights_of(self, signal: Signal) -> Weights:
-        found = self.weights.get(signal.name)
-        if found and len(found.slopes) == len(signal.prior):
-            return found
-        return Weights(list(signal.prior), [0.0] * len(signal.prior))
+    @property
+    def intercept(self) -> float:
+        return self.weights.get(INTERCEPT, DAY_ONE_INTERCEPT)
 
-    def parts(
-        self, evidence: Evidence, signals: Iterable[Signal] = SIGNALS.values()
-    ) -> dict[int, Array]:
-        """What each signal adds to the log-odds. Elementwise, so batch size cannot change it."""
-        parts = {}
-        for signal in signals:
-            if signal.applies(evidence):
-                weights = self.weights_of(signal)
-                features, missing = signal.features(evidence, self.norms)
-                centre = sum(map(float.__mul__, map(float, weights.slopes), weights.centres))
-                part = np.full(len(missing), -centre, np.float32)
-                for slope, feature in zip(weights.slopes, features, strict=True):
-                    part += np.float32(slope) * feature
-                part[missing] = 0
-                parts[signal.number] = part
-        return parts
+    def new_regression(self, schema: Schema) -> LogisticRegression:
+        """A River model with these weights, which the caller may teach."""
+        return regression_with(day_one_weights(schema) | self.weights)
 
-    def logits(self, parts: dict[int, Array], size: int) -> Array:
-        return sum(parts.values(), np.full(size, self.intercept, np.float32))
+    def regression(self, schema: Schema) -> LogisticRegression:
+        """The River model that scores."""
+        if schema not in self._regressions:
+            self._regressions[schema] = self.new_regression(schema)
+        return self._regressions[schema]
 
+    def predict(self, schema: Schema, evidence: Evidence, size: int) -> tuple[Array, Array]:
+        """Each review's chance of being fake, and the reasons for it."""
+        features = self.features(signals_of(schema), evidence, size, np.float64)
+        chances: Any = self.regression(schema).predict_proba_many(
+            as_frame(features.values, features.names)
+        )
+        parts = features.by_signal(self._weights_of(schema, features))
+        reasons = strongest_reasons(features.signals, parts, evidence, size)
+        return chances["True"].to_numpy().astype(np.float32), reasons
 
-def strongest_reasons(parts: dict[int, Array], evidence: Evidence, size: int) -> Array:
-    """For each review, the few signals that speak most against it."""
-    reasons = np.zeros((size, REASONS_KEPT), REASON)
-    if not parts:
-        return reasons
-    signals = [SIGNALS[number] for number in parts]
-    # The weight and the signal's place in one integer, so that a maximum finds both.
-    ranks = np.zeros((len(signals), size), np.int32)
-    shown = np.zeros((len(signals), 2, size), np.float32)
-    for place, signal in enumerate(signals):
-        values = [evidence[name] for name in signal.shows]
-        shown[place, : len(values)] = values or 0
-        worth = parts[signal.number] >= _WEAKEST_REASON
-        if signal.telling:
-            worth &= signal.telling(*values)
-        ranks[place] = ((parts[signal.number] * 100).astype(np.int32) << 8 | place) * worth
-    numbers, columns = np.array(list(parts)), np.arange(size)
-    for kept in reasons.T:
-        best = ranks.max(axis=0)
-        place = best & 255
-        ranks[place, columns] = 0
-        kept["code"] = numbers[place] * (best > 0)
-        kept["weight"] = (best >> 8) / 100
-        kept["values"] = np.where((best > 0)[:, None], shown[place, :, columns], 0)
-    return reasons
+    def log_odds_from(
+        self, schema: Schema, signals: Iterable[Signal], evidence: Evidence, size: int
+    ) -> Array:
+        """What some of the signals add to each review's log-odds."""
+        total = np.zeros(size, np.float32)
+        for start in range(0, size, _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            features = self.features(signals, subset(evidence, rows), len(total[rows]), np.float32)
+            total[rows] = self._weights_of(schema, features)[:-1] @ features.values[:-1]
+        return total
+
+    def features(
+        self, signals: Iterable[Signal], evidence: Evidence, size: int, dtype: type
+    ) -> Features:
+        features = Features(signals, evidence, self.norms, size, dtype)
+        features.centre(self.centres)
+        return features
+
+    def _weights_of(self, schema: Schema, features: Features) -> Array:
+        weights = self.regression(schema).weights
+        return np.array([weights[name] for name in features.names], features.values.dtype)
+
+    @cached_property
+    def _regressions(self) -> dict[Schema, LogisticRegression]:
+        return {}

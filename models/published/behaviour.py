@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.sparse import csr_array
 
+from shillwatch.models.arrays import Array, Rows
 from shillwatch.models.graph.groups import Groups
-from shillwatch.models.schema.ids import mix
-from shillwatch.models.state.rows import Array, Rows
+from shillwatch.models.schema.hashing import mix
 
 
 def behaviour(nodes: Groups, partners: Array, reviews: Rows, text: csr_array) -> Array:

@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.sparse import csr_array
 
+from shillwatch.models.arrays import Array
 from shillwatch.models.published.learners import logistic
 from shillwatch.models.published.neighbours import sibling_labels
 from shillwatch.models.published.network import Network, appended
 from shillwatch.models.published.task import Prediction, Task
-from shillwatch.models.state.rows import Array
 
 _MOST_ROUNDS = 10
 

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.svm import LinearSVC
 
-from shillwatch.models.state.rows import Array
+from shillwatch.models.arrays import Array
 
 Classifier = Callable[[csr_array | Array], Array]
 

@@ -8,11 +8,11 @@ and the review classifier also gets their behavioural features.
 import numpy as np
 from scipy.special import expit
 
+from shillwatch.models.arrays import Array
 from shillwatch.models.published.learners import logistic
 from shillwatch.models.published.neighbours import label_features, sibling_labels
 from shillwatch.models.published.network import Network, Nodes, appended
 from shillwatch.models.published.task import Prediction, Task
-from shillwatch.models.state.rows import Array
 from shillwatch.models.sweep.relabelling import reliable_labels
 
 _MOST_ROUNDS = 5

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from shillwatch.models.arrays import Array
 from shillwatch.models.graph.groups import Groups
-from shillwatch.models.state.rows import Array
 
 
 def label_features(positives: Array, reviews: Array) -> Array:

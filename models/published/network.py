@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
+from shillwatch.models.arrays import Array, Rows
 from shillwatch.models.graph.groups import Groups
 from shillwatch.models.published.behaviour import behaviour
-from shillwatch.models.state.rows import Array, Rows
 from shillwatch.models.text.model import tf_idf
 from shillwatch.models.text.tokens import TERM_SLOTS, Terms
 

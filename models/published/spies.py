@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.special import expit
 
+from shillwatch.models.arrays import Array
 from shillwatch.models.published.learners import linear_svm, naive_bayes
 from shillwatch.models.published.network import Network
 from shillwatch.models.published.task import Prediction, Task
-from shillwatch.models.state.rows import Array
 
 _SPY_SHARE = 0.15
 _STRAY_SPIES = 0.05  # the share of spies that may score as low as a reliable negative

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from shillwatch.models.state.rows import Array
+from shillwatch.models.arrays import Array
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,22 @@
 """The five events that a site sends, and their validation."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Literal
+from functools import cache
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
 
 from shillwatch.models.errors import UserError
+from shillwatch.models.schema.fields import Field, FieldKind, Schema
 
 MAX_EVENT_BYTES = 1_000_000
 MAX_ID_LENGTH = 512
 MAX_TEXT_LENGTH = 100_000
 MAX_NOTE_LENGTH = 2_000
+LARGEST_NUMBER = 1e18
+EARLIEST_TIME = -86_400.0  # 1970 in any zone
+EARLIEST_ATTRIBUTE_TIME = -2_208_988_800.0  # the year 1900, for a date of birth
 LATEST_TIME = 7_258_118_400.0  # the year 2200
 _MILLISECONDS_FROM = 1e11  # as seconds, this would be the year 5138
 _EPOCH, _NAIVE_EPOCH = datetime(1970, 1, 1, tzinfo=UTC), datetime(1970, 1, 1)
@@ -26,7 +31,9 @@ class BadEvent(UserError):
     """An event that cannot be used. The message names the field."""
 
 
-def unix_seconds(moment: str | float, field: str = "time") -> float:
+def unix_seconds(
+    moment: str | float, field: str = "time", earliest: float = EARLIEST_TIME
+) -> float:
     """Read a time. One without a zone is in UTC.
 
     >>> unix_seconds("1970-01-02T01:00:00+01:00"), unix_seconds(1_700_000_000_000)
@@ -42,8 +49,9 @@ def unix_seconds(moment: str | float, field: str = "time") -> float:
         raise ValueError(f"`{field}` is neither ISO 8601 nor Unix seconds") from None
     if seconds >= _MILLISECONDS_FROM:
         seconds /= 1000
-    if not -86_400 <= seconds < LATEST_TIME:
-        raise ValueError(f"`{field}` is not between the years 1970 and 2200")
+    if not earliest <= seconds < LATEST_TIME:
+        first_year = 1970 if earliest == EARLIEST_TIME else 1900
+        raise ValueError(f"`{field}` is not between the years {first_year} and 2200")
     return seconds
 
 
@@ -79,9 +87,9 @@ class Label(_Event, tag="label"):
 
 
 class Trust(_Event, tag="trust"):
-    """A user or an IP stops counting against its reviews, for good or until a time."""
+    """A user, an IP or a declared link stops counting against its reviews, for good or a while."""
 
-    kind: Literal["user", "ip"]
+    kind: str
     id: RequiredId
     until: Moment = None
 
@@ -105,15 +113,62 @@ class Erase(_Event, tag="erase"):
 
 Event = Review | Label | Trust | Delete | Erase
 
-# Lax decoding reads "4" as a rating; it never reinterprets an id, which may be text already.
-_decoder = msgspec.json.Decoder(Event, strict=False)
 encode_event = msgspec.json.Encoder().encode
 
+_VALUE_TYPES: dict[FieldKind, Any] = {
+    "boolean": bool | None,
+    "number": Annotated[float, Meta(ge=-LARGEST_NUMBER, le=LARGEST_NUMBER)] | None,
+    "time": Moment,
+}
 
-def decode_event(message: bytes | None) -> Event:
+
+@cache
+def event_attributes(schema: Schema) -> dict[str, Field]:
+    """The site's fields, by their attribute on a decoded review. Their own names may be any."""
+    return {f"site_field_{number}": field for number, field in enumerate(schema.declared)}
+
+
+@cache
+def event_type(schema: Schema) -> Any:
+    """`Event` for one site: a review has the site's fields, and a trust names one of its links."""
+    attributes = event_attributes(schema)
+    times = [(name, field.key) for name, field in attributes.items() if field.kind == "time"]
+
+    def read_times(review: Review) -> None:
+        _Event.__post_init__(review)
+        for name, key in times:
+            if (moment := getattr(review, name)) is not None:
+                setattr(review, name, unix_seconds(moment, key, EARLIEST_ATTRIBUTE_TIME))
+
+    review = msgspec.defstruct(
+        "Review",
+        [(name, _VALUE_TYPES.get(f.kind, OptionalId), None) for name, f in attributes.items()],
+        bases=(Review,),
+        namespace={"__doc__": Review.__doc__} | ({"__post_init__": read_times} if times else {}),
+        rename={name: field.key for name, field in attributes.items()},
+        kw_only=True,
+    )
+    kinds: Any = Literal[*(link.name for link in schema.actionable)]
+    trust = msgspec.defstruct(
+        "Trust",
+        [("kind", kinds)],
+        bases=(Trust,),
+        namespace={"__doc__": Trust.__doc__},
+        kw_only=True,
+    )
+    return review | Label | trust | Delete | Erase
+
+
+@cache
+def _decoder(schema: Schema) -> msgspec.json.Decoder[Event]:
+    # Lax decoding reads "4" as a rating; it never reinterprets an id, which may be text already.
+    return msgspec.json.Decoder(event_type(schema), strict=False)
+
+
+def decode_event(schema: Schema, message: bytes | None) -> Event:
     """Validate one JSON message.
 
-    >>> decode_event(b'{"type": "review", "review_id": "r1", "rating": "five"}')
+    >>> decode_event(Schema(), b'{"type": "review", "review_id": "r1", "rating": "five"}')
     Traceback (most recent call last):
     shillwatch.models.schema.events.BadEvent: Expected `float | null`, got `str` - at `$.rating`
     """
@@ -125,7 +180,7 @@ def decode_event(message: bytes | None) -> Event:
             f"`text` may hold {MAX_TEXT_LENGTH:,} characters"
         )
     try:
-        return _decoder.decode(message)
+        return _decoder(schema).decode(message)
     except msgspec.DecodeError as error:
         raise BadEvent(str(error)) from None
     except UnicodeDecodeError:

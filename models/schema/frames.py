@@ -1,12 +1,14 @@
 """Events as columns: what readers hand over and what the detector takes."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import repeat
 from typing import Any
 
 import polars as pl
 
-from shillwatch.models.schema.events import Event
+from shillwatch.models.schema.events import Event, event_attributes
+from shillwatch.models.schema.fields import Field, Schema
 
 EVENT_TYPES = ("review", "label", "trust", "delete", "erase")
 
@@ -32,34 +34,51 @@ EVENT_SCHEMA = pl.Schema(
         "note": pl.String(),
     }
 )
-_ABSENT = {name: pl.Series(name, [None], dtype) for name, dtype in EVENT_SCHEMA.items()}
 
 
-def event_frame(events: Sequence[Event], arrived: Sequence[float] | float | None) -> pl.DataFrame:
+def frame_type(field: Field) -> pl.DataType:
+    return (
+        pl.String() if field.has_ids else pl.Boolean() if field.kind == "boolean" else pl.Float64()
+    )
+
+
+def event_columns(schema: Schema) -> pl.Schema:
+    """EVENT_SCHEMA, and a column for each of the site's own fields."""
+    return pl.Schema(EVENT_SCHEMA | {f.frame_column: frame_type(f) for f in schema.declared})
+
+
+@cache
+def _absent(schema: Schema) -> dict[str, pl.Series]:
+    return {name: pl.Series(name, [None], dtype) for name, dtype in event_columns(schema).items()}
+
+
+def event_frame(
+    schema: Schema, events: Sequence[Event], arrived: Sequence[float] | float | None
+) -> pl.DataFrame:
     """Turn validated events into columns. `arrived` stands in for a missing time.
 
     >>> from shillwatch.models.schema.events import Review
-    >>> event_frame([Review(review_id=7)], 60.0).select("review_id", "time").row(0)
+    >>> event_frame(Schema(), [Review(review_id=7)], 60.0).select("review_id", "time").row(0)
     ('7', 60.0)
     """
     classes: set[type[Event]] = set(map(type, events))
-    present = {name for cls in classes for name in cls.__struct_fields__}
     tags = {cls: cls.__struct_config__.tag for cls in classes}
+    renamed = {name: field.frame_column for name, field in event_attributes(schema).items()}
     columns: dict[str, list[Any]] = {"type": [tags[type(event)] for event in events]}
-    for name in present:
+    for name in {name for cls in classes for name in cls.__struct_fields__}:
         values = list(map(getattr, events, repeat(name), repeat(None)))
         if values.count(None) < len(values) or name == "time":
-            columns[name] = values
+            columns[renamed.get(name, name)] = values
     if None in columns.get("time", ()) and arrived is not None:
         fallbacks = arrived if isinstance(arrived, Sequence) else [arrived] * len(events)
         pairs = zip(columns["time"], fallbacks, strict=True)
         columns["time"] = [fallback if own is None else own for own, fallback in pairs]
     return pl.DataFrame(
         [
-            _series(name, columns[name], dtype)
+            _series(name, columns[name], null.dtype)
             if name in columns
-            else _ABSENT[name].new_from_index(0, len(events))
-            for name, dtype in EVENT_SCHEMA.items()
+            else null.new_from_index(0, len(events))
+            for name, null in _absent(schema).items()
         ]
     )
 
@@ -71,7 +90,16 @@ def _series(name: str, values: list[Any], dtype: pl.DataType) -> pl.Series:
         return pl.Series(name, [None if value is None else str(value) for value in values], dtype)
 
 
+def event_key(frame_column: str) -> str:
+    """
+    >>> event_key("source:device_id"), event_key("user_id")
+    ('device_id', 'user_id')
+    """
+    return frame_column.rpartition(":")[2]
+
+
 def event_objects(frame: pl.DataFrame) -> Iterator[dict[str, Any]]:
     """The events of a frame as JSON-ready objects, without their absent fields."""
-    for row in frame.iter_rows(named=True):
-        yield {name: value for name, value in row.items() if value is not None}
+    keys = list(map(event_key, frame.columns))
+    for row in frame.iter_rows():
+        yield {key: value for key, value in zip(keys, row, strict=True) if value is not None}

@@ -1,6 +1,6 @@
 """Verdicts and alerts, as other programs receive them."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -8,7 +8,9 @@ MESSAGE_SCHEMA = 1
 
 Stage = Literal["arrival", "sweep", "label", "edit", "removal"]
 AlertStatus = Literal["raised", "updated", "retracted"]
-AlertKind = Literal["review", "user", "ip", "campaign"]
+AlertKind = Annotated[
+    str, msgspec.Meta(description="`review`, `user`, `ip`, `campaign`, or a declared link's name")
+]
 
 
 class Reason(msgspec.Struct, gc=False):
@@ -43,8 +45,16 @@ class Target(msgspec.Struct):
     rating_without: float | None
 
 
+class SharedValue(msgspec.Struct):
+    """A value of a declared link, such as one device, and a campaign's reviews that have it."""
+
+    id: str
+    reviews: int
+
+
 class Campaign(msgspec.Struct):
-    """Reviews that act together. The lists cover its first 1,000 reviews and 20 main targets."""
+    """Reviews that act together. The lists cover its first 1,000 reviews, its 20 main targets
+    and the 20 main values of each declared link."""
 
     size: int
     accounts: int
@@ -55,6 +65,7 @@ class Campaign(msgspec.Struct):
     start: str
     end: str
     evidence: list[str]
+    links: dict[str, list[SharedValue]] = {}
 
 
 class Alert(msgspec.Struct, kw_only=True, gc=False):
@@ -75,7 +86,7 @@ class Alert(msgspec.Struct, kw_only=True, gc=False):
 
 
 class TrailEntry(msgspec.Struct, frozen=True):
-    """Who decided what about a review, a user or an IP, when and why."""
+    """Who decided what about a review or a link, when and why."""
 
     time: float
     action: Literal["fake", "genuine", "none", "trust", "delete"]

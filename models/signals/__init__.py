@@ -1,11 +1,25 @@
-"""Every signal, by what it is about, with name, sentence, day-one weights and formula.
+"""Every signal, by what it is about, with its sentence, day-one weights and formula.
 
-A formula's parameters name its evidence (see graph/). A signal is used
-wherever that evidence exists, so one that needs hindsight counts in the sweep only.
-In a sentence, `{0:review}` gives "1 review" or "2 reviews".
+A formula's parameters name its evidence (see graph/). A signal is used wherever that evidence
+exists, so one that needs hindsight counts in the sweep only. One on a source, a target or an
+attribute serves every field of that kind.
 """
 
-from shillwatch.models.signals import account, address, product, review
-from shillwatch.models.signals.definition import DEFAULT_NORMS, SIGNALS, Signal
+from functools import cache
 
-__all__ = ["DEFAULT_NORMS", "SIGNALS", "Signal", "account", "address", "product", "review"]
+from shillwatch.models.schema.fields import USER, Schema
+from shillwatch.models.signals import account, attribute, review, source, target
+from shillwatch.models.signals.definition import DEFINITIONS, Norms, Signal
+
+__all__ = ["Norms", "Signal", "account", "attribute", "review", "signals_of", "source", "target"]
+
+
+@cache
+def signals_of(schema: Schema) -> tuple[Signal, ...]:
+    """Those of retired fields too: they find no evidence, but stored reasons still name them."""
+    return tuple(
+        Signal(definition, field, position)
+        for position, field in enumerate(schema.fields)
+        for definition in DEFINITIONS.values()
+        if field.kind in definition.field_kinds or (field == USER and not definition.field_kinds)
+    )

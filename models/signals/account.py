@@ -3,17 +3,25 @@
 import numpy as np
 from numpy import log1p
 
+from shillwatch.models.arrays import Array
 from shillwatch.models.signals.definition import signal
-from shillwatch.models.signals.shapes import Features, excess, lift, most, report_features, some
-from shillwatch.models.state.rows import Array
+from shillwatch.models.signals.shapes import (
+    Features,
+    excess,
+    lift,
+    most,
+    none,
+    report_features,
+    some,
+)
 
 
 @signal(
     10,
     "The account has {0:other review}",
-    "user_reviews",
+    shows=["user_reviews"],
     prior=(0.7, 0.2, -0.5),
-    telling=lambda reviews: reviews < 3,
+    show_if=lambda reviews: reviews < 3,
 )
 def new_account(user_reviews: Array) -> Features:
     return user_reviews == 0, user_reviews == 1, log1p(np.minimum(user_reviews, 50))
@@ -21,10 +29,10 @@ def new_account(user_reviews: Array) -> Features:
 
 @signal(
     11,
-    "{0} of this account's {1:other review} {0:was} reported",
-    *("user_reported", "user_reviews"),
+    "{0} of this account's {1:other review} {0:was/were} reported",
+    shows=["user_reported", "user_reviews"],
     prior=(0.6, 1, 0),
-    telling=some,
+    show_if=some,
 )
 def user_reports(user_reported: Array, user_reviews: Array, report_share: float) -> Features:
     return report_features(user_reported, user_reviews, report_share)
@@ -33,9 +41,9 @@ def user_reports(user_reported: Array, user_reviews: Array, report_share: float)
 @signal(
     12,
     "{0} of this account's {1:other review} gave five stars",
-    *("user_tops", "user_reviews"),
+    shows=["user_tops", "user_reviews"],
     prior=(0.5, 0),
-    telling=most,
+    show_if=most,
 )
 def user_ratings(user_tops: Array, user_lows: Array, user_reviews: Array) -> Features:
     return excess(user_tops, user_reviews, 0.4), excess(user_lows, user_reviews, 0.25)
@@ -44,25 +52,31 @@ def user_ratings(user_tops: Array, user_lows: Array, user_reviews: Array) -> Fea
 @signal(
     13,
     "The account's other reviews lie about {0:day} from this one",
-    *("user_age", "user_reviews"),
+    shows=["user_age", "user_reviews"],
     prior=(-0.2, 0.5),
-    telling=lambda age, reviews: (age < 14) & (reviews > 0),
+    show_if=lambda age, reviews: (age < 14) & (reviews > 0),
 )
 def account_age(user_age: Array, user_reviews: Array) -> Features:
     return log1p(np.minimum(user_age, 1000)), (user_age < 1.5) & (user_reviews > 0)
 
 
-@signal(14, "The account's other texts resemble reported reviews", prior=(0.2,))
-def user_wording(user_wording: Array, user_reviews: Array) -> Features:
-    return (user_wording / 10 / (user_reviews + 1),)
+@signal(
+    14,
+    "The account's other texts resemble reported reviews",
+    shows=["user_text_score"],
+    prior=(0.2,),
+    show_if=some,
+)
+def user_wording(user_text_score: Array, user_reviews: Array) -> Features:
+    return (user_text_score / 10 / (user_reviews + 1),)
 
 
 @signal(
     15,
     "A new account that gives {0:star}",
-    *("rating", "user_reviews"),
+    shows=["rating", "user_reviews"],
     prior=(0, 0.3),
-    telling=lambda rating, reviews: (reviews == 0) & (np.abs(rating - 3.5) > 1),
+    show_if=lambda rating, reviews: (reviews == 0) & (np.abs(rating - 3.5) > 1),
 )
 def extreme_newcomer(rating: Array, user_reviews: Array) -> Features:
     return (user_reviews == 0) & (rating > 4.5), (user_reviews == 0) & (rating < 2.5)
@@ -71,30 +85,33 @@ def extreme_newcomer(rating: Array, user_reviews: Array) -> Features:
 @signal(
     16,
     "The sweep suspects {0} of this account's {1:other review}",
-    *("user_suspect", "user_reviews"),
+    shows=["user_reliable_positive", "user_reviews"],
     prior=(0, 0),
-    telling=some,
+    show_if=some,
 )
-def user_suspects(user_suspect: Array, user_sound: Array, user_reviews: Array) -> Features:
-    return user_suspect / (user_reviews + 1), user_sound / (user_reviews + 1)
+def user_suspects(
+    user_reliable_positive: Array, user_reliable_negative: Array, user_reviews: Array
+) -> Features:
+    return user_reliable_positive / (user_reviews + 1), user_reliable_negative / (user_reviews + 1)
 
 
-@signal(17, "None of this account's reviews was cleared", prior=(-2,))
+@signal(
+    17,
+    "None of this account's reviews was cleared",
+    shows=["user_cleared"],
+    prior=(-2,),
+    show_if=none,
+)
 def user_cleared(user_cleared: Array, user_reviews: Array) -> Features:
     return (user_cleared / (user_reviews + 1),)
-
-
-@signal(51, "The account also writes from suspicious addresses", prior=(0,))
-def user_company(user_ip_score: Array) -> Features:
-    return (user_ip_score,)
 
 
 @signal(
     53,
     "The account's other reviews drew {0:report} where their behaviour suggests {1:.1f}",
-    *("user_reported", "user_expected"),
+    shows=["user_reported", "user_expected"],
     prior=(0,),
-    telling=np.greater,
+    show_if=np.greater,
 )
 def user_surprise(user_reported: Array, user_expected: Array) -> Features:
     return (lift(user_reported, user_expected, 1, 0.3),)
@@ -103,21 +120,9 @@ def user_surprise(user_reported: Array, user_expected: Array) -> Features:
 @signal(
     54,
     "The account has written nothing else, before or in the {0:day} since",
-    *("user_silence", "user_reviews"),
+    shows=["user_silence", "user_reviews"],
     prior=(0.1,),
-    telling=lambda silence, reviews: reviews == 0,
+    show_if=lambda silence, reviews: reviews == 0,
 )
 def abandoned_account(user_silence: Array, user_reviews: Array) -> Features:
     return ((user_reviews == 0) * (log1p(user_silence) - 4),)
-
-
-@signal(
-    55,
-    "{0:other account} reviewed the same two products in the same fortnight",
-    "user_lockstep",
-    prior=(1,),
-    telling=lambda accounts: accounts >= 2,
-)
-def lockstep(user_lockstep: Array, season_reviews: Array) -> Features:
-    # Between two busy products, a few accounts keep step by chance.
-    return (np.maximum(lift(user_lockstep, season_reviews, 0.01, 1), 0),)

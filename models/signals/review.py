@@ -2,30 +2,44 @@
 
 import numpy as np
 
+from shillwatch.models.arrays import Array
 from shillwatch.models.signals.definition import signal
 from shillwatch.models.signals.shapes import Features, report_features, some
-from shillwatch.models.state.rows import Array
 
 
-@signal(1, "The rating is {0:star}", "rating", prior=(0.6, 0.3, -0.3, 0.5))
+@signal(1, "The rating is {0:star}", shows=["rating"], prior=(0.6, 0.3, -0.3, 0.5))
 def stars(rating: Array) -> Features:
     return rating < 1.5, np.abs(rating - 2) <= 0.5, np.abs(rating - 3) < 0.5, rating > 4.5
 
 
 @signal(
-    2, "The text has only {0:character}", "length", prior=(-0.2,), telling=lambda size: size < 100
+    2,
+    "The text has only {0:character}",
+    shows=["length"],
+    prior=(-0.2,),
+    show_if=lambda size: size < 100,
 )
 def text_length(length: Array) -> Features:
     return (np.clip(np.log(length / 100), -1.5, 1.5),)
 
 
-@signal(3, "The wording resembles that of reported reviews", prior=(0.4,))
-def text_wording(wording: Array) -> Features:
-    return (wording,)
+@signal(
+    3,
+    "The wording resembles that of reported reviews",
+    shows=["text_score"],
+    prior=(0.4,),
+    show_if=some,
+)
+def text_wording(text_score: Array) -> Features:
+    return (text_score,)
 
 
 @signal(
-    4, "The text is a near-copy of {0:other review}", "copy_reviews", prior=(0, 1.4), telling=some
+    4,
+    "The text is a near-copy of {0:other review}",
+    shows=["copy_reviews"],
+    prior=(0, 1.4),
+    show_if=some,
 )
 def copied_text(copy_reviews: Array) -> Features:
     # One copy is often a review that was posted twice; a template leaves many.
@@ -34,15 +48,27 @@ def copied_text(copy_reviews: Array) -> Features:
 
 @signal(
     5,
-    "{0} of {1:near-copy} of this text {0:was} reported",
-    *("copy_reported", "copy_reviews"),
+    "{0} of {1:near-copy} of this text {0:was/were} reported",
+    shows=["copy_reported", "copy_reviews"],
     prior=(0.4, 0, 0),
-    telling=some,
+    show_if=some,
 )
 def copy_reports(copy_reported: Array, copy_reviews: Array, report_share: float) -> Features:
     return report_features(copy_reported, copy_reviews, report_share)
 
 
-@signal(6, "Its wording resembles reported reviews, and little else is known", prior=(0, 0, 0))
-def lone_wording(wording: Array, rating: Array, user_reviews: Array, ip_reviews: Array) -> Features:
-    return wording * (ip_reviews == 0), wording * (user_reviews == 0), wording * (rating > 4.5)
+@signal(
+    6,
+    "Its wording resembles reported reviews, and little else is known",
+    shows=["text_score"],
+    prior=(0, 0, 0),
+    show_if=some,
+)
+def lone_wording(
+    text_score: Array, rating: Array, user_reviews: Array, source_reviews: Array
+) -> Features:
+    return (
+        text_score * (source_reviews == 0),
+        text_score * (user_reviews == 0),
+        text_score * (rating > 4.5),
+    )

@@ -5,13 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 from numpy import log1p
 
-from shillwatch.models.state.rows import Array
+from shillwatch.models.arrays import Array
 
 Features = Sequence[Array]
 
 
 def some(count: Array, *_: Array) -> Array:
     return count > 0
+
+
+def none(count: Array) -> Array:
+    return count == 0
 
 
 def most(part: Array, whole: Array) -> Array:
@@ -29,7 +33,7 @@ def excess(hits: Array, tries: Array, usual: float) -> Array:
 
 
 def smallness(reviews: Array) -> Array:
-    """1 for a home or an account farm, falling to 0 for a gateway with hundreds of reviews."""
+    """1 for a home or an account farm, falling to 0 for a source with hundreds of reviews."""
     return 1 / (1 + np.square(reviews / 150))
 
 

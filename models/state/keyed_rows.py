@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from shillwatch.models.state.rows import Array, Keys, Rows, blank_rows, put_rows
+from shillwatch.models.arrays import Array, Keys, Rows
+from shillwatch.models.state.rows import blank_rows, put_rows, widened
 
 _FIRST_CAPACITY = 1024
 _FULLEST = 0.6
@@ -81,7 +82,7 @@ def with_room(array: Array, size: int) -> Array:
     return grown
 
 
-class Table:
+class KeyedRows:
     """Rows by their `key`. The memory store's tables, and a mirror of any other store's."""
 
     def __init__(self, dtype: np.dtype[Any]) -> None:
@@ -103,6 +104,9 @@ class Table:
         rows = blank_rows(self._rows.dtype, keys)
         put_rows(rows, known, self._rows.take(positions[known]))
         return rows
+
+    def widen(self, dtype: np.dtype[Any]) -> None:
+        self._rows = widened(self._rows[: max(self._index.size, 1)], dtype)
 
     def put(self, rows: Rows) -> None:
         """Write rows, whose keys must not repeat."""

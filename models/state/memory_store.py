@@ -5,32 +5,44 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
+from shillwatch.models.arrays import Array, Keys, Rows
 from shillwatch.models.graph.nodes import COUNTERS
-from shillwatch.models.state.keyed_rows import KeyIndex, Table, with_room
-from shillwatch.models.state.rows import CONTENT_SCHEMA, REVIEW, Array, Keys, Rows, blank_rows
-from shillwatch.models.state.store import ROW_TYPES, Changes, Conflict, Position, TableName
+from shillwatch.models.schema.fields import Field, Schema
+from shillwatch.models.state.keyed_rows import KeyedRows, KeyIndex, with_room
+from shillwatch.models.state.rows import blank_rows, content_columns, review_type
+from shillwatch.models.state.store import TABLES, Changes, Conflict, Position, TableName, row_type
 
 _SCAN_ROWS = 65_536
 
 
 class MemoryStore:
-    def __init__(self) -> None:
-        self.tables = {name: Table(dtype) for name, dtype in ROW_TYPES.items()}
+    def __init__(self, schema: Schema | None = None) -> None:
+        self.schema = schema or Schema()
+        self.tables = {name: KeyedRows(row_type(self.schema, name)) for name in TABLES}
         # The alerts of each commit that had any, until someone takes them.
         self.outbox: list[Changes] = []
         self._nodes = KeyIndex()
         self._counts = np.zeros((1, len(COUNTERS)), np.int32)  # the last row is always zeros
-        self._content = pl.DataFrame({"key": [0]}, {"key": pl.UInt64}).with_columns(
-            pl.lit(None, pl.String).alias(name) for name in list(CONTENT_SCHEMA)[1:]
-        )
+        self._content = content_columns(self.schema).to_frame().clear(1)
         self._content_at = np.zeros(1, np.int64)  # by review position; row 0 holds nulls
         self._authors = np.zeros(1, np.uint64)  # by review position: far quicker to scan than rows
         self._trail: dict[int, set[bytes]] = {}
         self._values: dict[str, bytes] = {}
         self._positions: dict[int, Position] = {}
 
+    def declare(self, fields: Sequence[Field]) -> None:
+        self.schema = self.schema.declaring(fields)
+        self.tables["reviews"].widen(review_type(self.schema))
+        columns = content_columns(self.schema).to_frame()
+        self._content = pl.concat([columns, self._content], how="diagonal")
+
     def rows(self, table: TableName, keys: Keys) -> Rows:
         return self.tables[table].get(keys)
+
+    def reviews_and_values(
+        self, keys: Keys, names: Sequence[str]
+    ) -> tuple[Rows, list[bytes | None]]:
+        return self.rows("reviews", keys), self.values(names)
 
     def counts(self, keys: Keys) -> Array:
         return self._counts.take(self._nodes.find(keys), axis=0)
@@ -69,7 +81,7 @@ class MemoryStore:
         for name, rows in changes.rows.items():
             self.tables[name].put(rows)
         if changes.dropped is not None:
-            self.tables["reviews"].put(blank_rows(REVIEW, changes.dropped))
+            self.tables["reviews"].put(blank_rows(review_type(self.schema), changes.dropped))
         if changes.counts is not None:
             self._add_counts(*changes.counts)
         self._write_content(changes)

@@ -3,26 +3,41 @@
 These layouts are a stored format: changing one needs a new FORMAT_VERSION and a migration.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import IntEnum
+from functools import cache
 from typing import Any, get_args
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from shillwatch.models.arrays import Array, Keys, Rows
+from shillwatch.models.schema.fields import Field, Schema
 from shillwatch.models.schema.messages import Stage
 
-FORMAT_VERSION = 1
-
-Array = NDArray[Any]
-Keys = NDArray[np.uint64]  # 0 stands for an absent entity, which is no node at all
-Rows = NDArray[Any]
+FORMAT_VERSION = 2
 
 COPY_BANDS = 3
 REASONS_KEPT = 3
-SEEN_SLOTS = 44
 STAGES: tuple[Stage, ...] = get_args(Stage)
+
+# The evidence that a row keeps as it was on arrival, for the arrival model to learn from: that of
+# the review itself, and that of each field by its kind.
+_ARRIVAL_FEATURES = {
+    "review": "rating length text_score copy_reviews copy_reported copy_reliable_positive",
+    "author": """user_reviews user_reported user_cleared user_reliable_positive
+        user_reliable_negative user_tops user_lows user_text_score user_age""",
+    "source": """source_reviews source_reported source_cleared source_reliable_positive
+        source_reliable_negative source_tops source_lows source_text_score source_accounts
+        same_rating_reviews same_rating_reported""",
+    "subnet": "subnet_reviews subnet_reported subnet_newcomers",
+    "target": """target_reviews target_reported target_newcomers target_rating
+        season_reviews season_reported season_newcomers
+        burst_reviews burst_reported burst_reliable_positive burst_newcomers burst_alike
+        burst_expected""",
+    "category": "category_reviews category_reported",
+}
+REVIEW_FEATURES = tuple(_ARRIVAL_FEATURES["review"].split())
 
 
 class State(IntEnum):
@@ -39,16 +54,25 @@ class Status(IntEnum):
 
 
 class Kind(IntEnum):
-    USER = 0
-    IP = 1
+    """Of a subject row."""
+
+    LINK = 0
     CAMPAIGN = 2
     TOMBSTONE = 3
 
 
+class Presence(IntEnum):
+    """Of an attribute in a review."""
+
+    UNKNOWN = 0  # it was not declared when the review came
+    MISSING = 1
+    GIVEN = 2
+
+
 FAKE, UNLABELLED, GENUINE = 1, 0, -1
 
-# `code` is a position in the list of reasons, 0 for none; `values` fill its sentence.
-REASON = np.dtype([("code", "u1"), ("weight", "<f2"), ("values", "<f4", 2)])
+# A signal's number, 0 for none, and the position of its field. `values` fill its sentence.
+REASON = np.dtype([("signal", "u1"), ("field", "u1"), ("weight", "<f2"), ("values", "<f4", 2)])
 
 VERDICT = np.dtype(
     [
@@ -72,57 +96,90 @@ VERDICT = np.dtype(
 # Every row starts with its key and the number of times that it was written.
 _HEAD = [("key", "<u8"), ("version", "<u4")]
 
-REVIEW = np.dtype(
-    [
-        *_HEAD,
-        ("state", "u1"),
-        ("deleted", "?"),
-        ("time", "<f8"),
-        ("undated", "?"),  # that time is made up
-        ("edited", "<f8"),  # the time of the latest version, and
-        ("stamp", "<u4"),  # a hash of its content
-        ("user", "<u8"),
-        ("ip", "<u8"),
-        ("subnet", "<u8"),
-        ("product", "<u8"),
-        ("copies", "<u8", COPY_BANDS),  # near-copies of a text share one of these
-        ("rating", "u1"),  # in tenths of a star; 0 is none
-        ("length", "<u2"),
-        ("wording", "<f4"),  # the text model's log-odds on arrival
-        ("newcomer", "?"),  # its account had no review before
-        ("filter", "i1"),
-        ("filter_time", "<f8"),
-        ("analyst", "i1"),
-        ("analyst_time", "<f8"),
-        ("reported_time", "<f8"),  # of the first fake label, which a repeat does not move
-        ("audited", "?"),  # the analyst drew it at random
-        ("prompted", "?"),  # the analyst decided after the detector had flagged it
-        ("reliable", "i1"),  # the sweep's label: evidence for neighbours, never truth
-        ("campaign", "<u8"),
-        ("seen", "<f2", SEEN_SLOTS),  # the evidence as it was on arrival
-        ("verdict", VERDICT),
-    ]
-)
+# What every review has. `review_type` adds the columns of the schema's fields.
+_REVIEW = [
+    *_HEAD,
+    ("state", "u1"),
+    ("deleted", "?"),
+    ("time", "<f8"),
+    ("undated", "?"),  # its time is made up
+    ("edited", "<f8"),  # the time of the latest version
+    ("stamp", "<u4"),  # a hash of that version's built-in links, rating and text
+    ("copies", "<u8", COPY_BANDS),  # near-copies of a text share one of these
+    ("rating", "u1"),  # in tenths of a star; 0 is none
+    ("length", "<u2"),
+    ("text_score", "<f4"),  # by the text model, on arrival
+    ("newcomer", "?"),  # its account had no review before
+    ("filter", "i1"),
+    ("filter_time", "<f8"),
+    ("analyst", "i1"),
+    ("analyst_time", "<f8"),
+    ("reported_time", "<f8"),  # of the first fake label, which a repeat does not move
+    ("audited", "?"),  # the analyst drew it at random
+    ("prompted", "?"),  # the analyst decided after the detector had flagged it
+    ("reliable", "i1"),  # the sweep's label: evidence for neighbours, never truth
+    ("campaign", "<u8"),
+    ("review/arrival_features", "<u2", len(REVIEW_FEATURES)),
+    ("verdict", VERDICT),
+]
 
-# A user, an IP or a campaign that has an alert or is trusted; or an erased user's tombstone.
+# A link's value or a campaign that has an alert or is trusted; or an erased user's tombstone.
 SUBJECT = np.dtype(
     [
         *_HEAD,
         ("kind", "u1"),
-        ("marked", "<f8"),  # when it was last trusted, or erased
+        ("field", "u1"),  # a link's position in the schema
+        ("decided", "<f8"),  # when it was last trusted, or erased
         ("until", "<f8"),  # trusted until then
         ("example", "<u8"),  # one of its reviews, whose content holds the subject's id
-        ("size", "<u4"),  # its reviews,
-        ("reported", "<u4"),  # those labelled fake,
-        ("flagged", "<u4"),  # and the others that are flagged
+        ("size", "<u4"),  # how many reviews it has
+        ("reported", "<u4"),  # how many of them are labelled fake
+        ("flagged", "<u4"),  # how many of the others are flagged
         ("verdict", VERDICT),
     ]
 )
 
-CONTENT_SCHEMA = pl.Schema(
-    {"key": pl.UInt64()}
-    | {name: pl.String() for name in ("review_id", "user_id", "ip", "product_id", "text")}
-)
+
+def subnet_column(link: Field) -> str:
+    return f"{link.column}/subnet"
+
+
+def presence_column(attribute: Field) -> str:
+    return f"{attribute.column}/presence"
+
+
+def features_column(scope: str) -> str:
+    """`scope` is a field's column, or "review"."""
+    return f"{scope}/arrival_features"
+
+
+def arrival_features(field: Field) -> tuple[str, ...]:
+    kinds = [field.kind, "subnet"] if field.addresses else [field.kind]
+    return tuple(name for kind in kinds for name in _ARRIVAL_FEATURES.get(kind, "").split())
+
+
+@cache
+def review_type(schema: Schema) -> np.dtype[Any]:
+    """Each field's columns follow those of the one before, and zeros mean that it is absent.
+    So a row of an earlier schema is brought up to date by adding zeros at its end."""
+    columns: list[Any] = list(_REVIEW)
+    for field in schema.fields:
+        columns.append((field.column, "<u8" if field.has_ids else "<f8"))
+        if field.addresses:
+            columns.append((subnet_column(field), "<u8"))
+        if not field.is_link:
+            columns.append((presence_column(field), "u1"))
+        if features := arrival_features(field):
+            columns.append((features_column(field.column), "<u2", len(features)))
+    return np.dtype(columns)
+
+
+@cache
+def content_columns(schema: Schema) -> pl.Schema:
+    """What a store keeps of a review as text. Like a row, it grows at its end."""
+    names = ["review_id", "user_id", "ip", "product_id", "text"]
+    names += [field.frame_column for field in schema.site_fields if field.has_ids]
+    return pl.Schema({"key": pl.UInt64()} | dict.fromkeys(names, pl.String()))
 
 
 def labels_of(reviews: Rows) -> Array:
@@ -157,6 +214,23 @@ def copy_rows(rows: Rows) -> Rows:
 
 def join_rows(parts: Sequence[Rows]) -> Rows:
     return np.concatenate([_whole(part) for part in parts]).view(parts[0].dtype)
+
+
+def widened(rows: Rows, dtype: np.dtype[Any]) -> Rows:
+    """The rows in the layout of a later schema."""
+    wide = np.zeros((len(rows), dtype.itemsize), np.uint8)
+    wide[:, : rows.itemsize] = _whole(rows).view(np.uint8).reshape(len(rows), rows.itemsize)
+    return wide.view(dtype)[:, 0]
+
+
+def copy_by_name(old: Rows, new: Rows, renamed: Mapping[str, str]) -> None:
+    """Copy every column that both layouts have, those inside columns too."""
+    for name in old.dtype.names or ():
+        if (now := renamed.get(name, name)) in (new.dtype.names or ()):
+            if old[name].dtype.names:
+                copy_by_name(old[name], new[now], renamed)
+            else:
+                new[now] = old[name]
 
 
 def _whole(rows: Rows) -> Array:

@@ -8,11 +8,17 @@ from typing import Any, Literal, NamedTuple, Protocol
 import numpy as np
 import polars as pl
 
+from shillwatch.models.arrays import Array, Keys, Rows
+from shillwatch.models.schema.fields import Field, Schema
 from shillwatch.models.schema.messages import Alert
-from shillwatch.models.state.rows import REVIEW, SUBJECT, Array, Keys, Rows
+from shillwatch.models.state.rows import SUBJECT, review_type
 
 TableName = Literal["reviews", "subjects"]
-ROW_TYPES: dict[TableName, np.dtype[Any]] = {"reviews": REVIEW, "subjects": SUBJECT}
+TABLES: tuple[TableName, ...] = ("reviews", "subjects")
+
+
+def row_type(schema: Schema, table: TableName) -> np.dtype[Any]:
+    return review_type(schema) if table == "reviews" else SUBJECT
 
 
 class Conflict(Exception):
@@ -27,8 +33,9 @@ class Position(NamedTuple):
 
 
 class Notices(NamedTuple):
-    """Review rows to be announced. models.alerts.outgoing turns them into messages."""
+    """Review rows to be announced. alerts/outgoing.py turns them into messages."""
 
+    schema: Schema
     rows: Rows
     review_ids: pl.Series
 
@@ -43,7 +50,7 @@ class Changes:
     dropped: Keys | None = None
     # Distinct node keys, and what to add to their counters. A node of zeros is removed.
     counts: tuple[Keys, Array] | None = None
-    # CONTENT_SCHEMA rows with distinct keys, which replace what those reviews had.
+    # Rows of `content_columns` with distinct keys, which replace what those reviews had.
     content: pl.DataFrame | None = None
     # (user key, review key) pairs that join and leave `reviews_of`.
     linked: Array | None = None
@@ -72,14 +79,26 @@ def user_links(reviews: Rows, among: Array | bool = True) -> Array:
 class Store(Protocol):
     """Reads answer in the order of their keys, which may repeat, with arrays the caller owns."""
 
+    @property
+    def schema(self) -> Schema:
+        """What the stored rows and their content are laid out by."""
+
+    def declare(self, fields: Sequence[Field]) -> None:
+        """Make exactly these of the site's fields active. The values of the others stay."""
+
     def rows(self, table: TableName, keys: Keys) -> Rows:
         """An unknown key gives a row of zeros with that key."""
 
+    def reviews_and_values(
+        self, keys: Keys, names: Sequence[str]
+    ) -> tuple[Rows, list[bytes | None]]:
+        """`rows` of reviews and `values` in one call, since every batch begins with both."""
+
     def counts(self, keys: Keys) -> Array:
-        """int32, a column for each of models.graph.nodes.COUNTERS; zeros for an unknown node."""
+        """int32, a column for each of COUNTERS in graph/nodes.py; zeros for an unknown node."""
 
     def content(self, keys: Keys) -> pl.DataFrame:
-        """CONTENT_SCHEMA; an unknown key gives nulls beside the key."""
+        """The schema's `content_columns`; an unknown key gives nulls beside the key."""
 
     def reviews_of(self, user: int) -> Keys: ...
 

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import polars as pl
 
 from shillwatch.models.alerts.verdicts import REVISION_FLOOR
-from shillwatch.models.arrival.trust import MARKS
+from shillwatch.models.arrays import Rows
 from shillwatch.models.graph.nodes import count_changes
 from shillwatch.models.learning.model import CATALOGUE, Catalogue, value_name
-from shillwatch.models.state.rows import Rows, State, copy_rows
-from shillwatch.models.state.store import ROW_TYPES, Changes, Store, TableName, user_links
+from shillwatch.models.state.register import REGISTER
+from shillwatch.models.state.rows import State, copy_rows
+from shillwatch.models.state.store import TABLES, Changes, Store, TableName, user_links
 
 LOG_ID = "log_id"  # a stored value: which event log the positions belong to
 
@@ -29,7 +30,7 @@ def piece_of(store: Store, table: TableName, rows: Rows) -> Piece:
 
 
 def pieces(store: Store, rows_at_once: int = 65_536) -> Iterator[Piece]:
-    for table in ROW_TYPES:
+    for table in TABLES:
         for rows in store.scan(table):
             for start in range(0, len(rows), rows_at_once):
                 yield piece_of(store, table, rows[start : start + rows_at_once])
@@ -37,7 +38,7 @@ def pieces(store: Store, rows_at_once: int = 65_536) -> Iterator[Piece]:
 
 def stored_values(store: Store) -> dict[str, bytes]:
     """The models, and the few other values that belong to the state."""
-    names = [CATALOGUE, MARKS, REVISION_FLOOR, LOG_ID]
+    names = [CATALOGUE, REGISTER, REVISION_FLOOR, LOG_ID]
     values = dict(zip(names, store.values(names), strict=True))
     models = list(map(value_name, Catalogue.decode(values[CATALOGUE]).versions))
     values |= zip(models, store.values(models), strict=True)
@@ -56,5 +57,5 @@ def fill(store: Store, source: Iterable[Piece]) -> None:
     for piece in source:
         changes = uncounted_changes(piece)
         if piece.table == "reviews":
-            changes.counts = count_changes(piece.rows[:0], piece.rows)
+            changes.counts = count_changes(store.schema, piece.rows[:0], piece.rows)
         store.commit(changes)

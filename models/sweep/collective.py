@@ -1,4 +1,4 @@
-"""Collective classification of reviews, users and IPs, free of the label echo.
+"""Collective classification of reviews, users and sources, free of the label echo.
 
 A report raises its neighbours' scores, and those would come back as evidence on the reported
 review: the model would learn "was reported" instead of "is fake". So labels are propagated once
@@ -10,23 +10,33 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shillwatch.models.arrays import Array
 from shillwatch.models.graph.evidence import Evidence, subset
 from shillwatch.models.graph.hindsight import Hindsight
+from shillwatch.models.graph.nodes import main_node
 from shillwatch.models.learning.fitting import Fit, site_norms
 from shillwatch.models.learning.model import SweepScorers
-from shillwatch.models.learning.reports import Reports, uniform
-from shillwatch.models.learning.scorer import Scorer, sigmoid
-from shillwatch.models.learning.text import TextLearner
-from shillwatch.models.signals import SIGNALS, Signal
-from shillwatch.models.state.rows import Array
+from shillwatch.models.learning.regression import sigmoid
+from shillwatch.models.learning.reports import Reports
+from shillwatch.models.learning.scorer import Scorer
+from shillwatch.models.schema.fields import Field, Schema
+from shillwatch.models.schema.hashing import uniform
+from shillwatch.models.signals import Signal, signals_of
 from shillwatch.models.sweep.relabelling import reliable_labels
+from shillwatch.models.text.learner import TextLearner
 from shillwatch.models.text.model import TextModel
 
 ROUNDS = 1  # of relabelling, each followed by a refit; a second gains nothing (docs/figures.md)
 _SAMPLE = 40_000
 _FOLDS = 3
-_ROWS_AT_ONCE = 32_768
-_PROPAGATED = ("_reported", "_suspect", "_sound", "_score")
+# How the names end of the evidence that changes when reports are hidden.
+_FROM_LABELS = (
+    "_reported",
+    "_reliable_positive",
+    "_reliable_negative",
+    "_accounts_score",
+    "_elsewhere_score",
+)
 
 
 class Inference(NamedTuple):
@@ -36,34 +46,34 @@ class Inference(NamedTuple):
     logits: Array  # of being fake, before asking whether the review itself was reported
 
 
-def _signals_about(kind: str) -> list[Signal]:
-    """The signals that tell of a user, or of an IP, and of nothing else."""
-    return [s for s in SIGNALS.values() if all(name.startswith(f"{kind}_") for name in s.evidence)]
+def _signals_about(schema: Schema, link: Field) -> list[Signal]:
+    """The signals that tell of a user, or of one source, and of nothing else."""
+    start = f"{main_node(link).kind}_"
+    return [
+        signal
+        for signal in signals_of(schema)
+        if signal.field == link and all(name.startswith(start) for name in signal.facts)
+    ]
 
 
-def _total(scorer: Scorer, evidence: Evidence, signals: Sequence[Signal], size: int) -> Array:
-    """What some signals add to the log-odds, worked out in pieces that fit the cache."""
-    total = np.zeros(size, np.float32)
-    for start in range(0, size, _ROWS_AT_ONCE):
-        rows = slice(start, start + _ROWS_AT_ONCE)
-        for part in scorer.parts(subset(evidence, rows), signals).values():
-            total[rows] += part
-    return total
+def _changes_with_labels(signal: Signal) -> bool:
+    return any(name.endswith(_FROM_LABELS) for name in signal.facts)
 
 
 class _Classifier:
     """Scores all reviews under different labels, redoing only the signals that labels change."""
 
-    def __init__(self, scorer: Scorer, evidence: Evidence, size: int) -> None:
-        self._scorer, self._evidence, self._size = scorer, evidence, size
-        signals = [signal for signal in SIGNALS.values() if signal.name in scorer.weights]
-        self._varying = [s for s in signals if any(n.endswith(_PROPAGATED) for n in s.evidence)]
-        fixed = [signal for signal in signals if signal not in self._varying]
-        self.label_free = _total(scorer, evidence, fixed, size)
+    def __init__(self, scorer: Scorer, graph: Hindsight, evidence: Evidence) -> None:
+        self._scorer, self._graph, self._evidence = scorer, graph, evidence
+        fitted = [s for s in signals_of(graph.schema) if s.feature_names[0] in scorer.weights]
+        self._varying = list(filter(_changes_with_labels, fitted))
+        self.label_free = self._log_odds([s for s in fitted if s not in self._varying], evidence)
 
-    def __call__(self, world: Evidence) -> Array:
-        evidence = self._evidence | world
-        return self.label_free + _total(self._scorer, evidence, self._varying, self._size)
+    def __call__(self, under_other_labels: Evidence) -> Array:
+        return self.label_free + self._log_odds(self._varying, self._evidence | under_other_labels)
+
+    def _log_odds(self, signals: Sequence[Signal], evidence: Evidence) -> Array:
+        return self._scorer.log_odds_from(self._graph.schema, signals, evidence, self._graph.size)
 
 
 class Collective:
@@ -76,52 +86,74 @@ class Collective:
 
     def infer(self, text_learner: TextLearner) -> Inference:
         graph, reports, evidence = self._graph, self._reports, self._evidence
-        blank = Scorer(norms=site_norms(reports, graph.newcomers))
-        behaviour = self._fit("behaviour", blank)
-        by_review = _Classifier(behaviour, evidence, graph.size)
+        blank = Scorer(norms=site_norms(reports, graph.newcomers, evidence))
+        behaviour = self._given.behaviour if self._given else self._fit_reviews(blank)
+        by_review = _Classifier(behaviour, graph, evidence)
         evidence |= graph.expected(
             self._expected_reports(behaviour.intercept + by_review.label_free)
         )
 
-        wording = reports.reviews["wording"].copy()
+        text_scores = reports.reviews["text_score"].copy()
         if text := text_learner.fit(reports, behaviour, evidence):
-            wording[text.rows] = text.wording
-        evidence |= graph.wording(wording)
+            text_scores[text.rows] = text.scores
+        evidence |= graph.text_evidence(text_scores)
 
         blank.report_rate = behaviour.report_rate
-        user, ip = (self._fit(kind, blank, _signals_about(kind)) for kind in ("user", "ip"))
-        by_user, by_ip = (_Classifier(scorer, evidence, graph.size) for scorer in (user, ip))
-        folds = (uniform(reports.reviews["key"], 3) * _FOLDS).astype(int)
-        hidden = [folds == fold for fold in range(_FOLDS)]
-        worlds: list[Evidence] = [{} for _ in hidden]
+        links = {link: self._fit_link(link, blank) for link in graph.links_two_steps_away}
+        by_link = {link: _Classifier(scorer, graph, evidence) for link, scorer in links.items()}
+        by_fold: list[Evidence] = [{} for _ in range(_FOLDS)]
         review = behaviour
         for turn in range(ROUNDS):
             if turn:
-                review = self._fit("review", review)
-                by_review = _Classifier(review, evidence, graph.size)
-            own: Evidence = {}
-            for fold, blind in enumerate(hidden):
-                world = worlds[fold] | graph.counts(reported=reports.reported & ~blind)
-                reliable = reliable_labels(by_review(world)) * ((reports.labels == 0) | blind)
-                found = graph.counts(suspect=reliable > 0, sound=reliable < 0)
-                found |= graph.company(by_user(world), by_ip(world))
-                worlds[fold] = found if turn + 1 < ROUNDS else {}
-                for name, values in found.items():
-                    own[name] = np.where(blind, values, own.get(name, values))
-            evidence |= own
+                review = self._fit_reviews(review)
+                by_review = _Classifier(review, graph, evidence)
+            self._propagate(by_review, by_link, by_fold, is_last=turn + 1 == ROUNDS)
 
-        review = self._fit("review", review)
-        logits = review.intercept + _total(review, evidence, list(SIGNALS.values()), graph.size)
-        scorers = SweepScorers(behaviour, user, ip, review)
-        return Inference(scorers, text.model if text else None, evidence, logits)
+        review = self._fit_reviews(review)
+        logits = review.log_odds_from(graph.schema, signals_of(graph.schema), evidence, graph.size)
+        scorers = SweepScorers(
+            behaviour=behaviour,
+            links={link.column: scorer for link, scorer in links.items()},
+            review=review,
+        )
+        return Inference(scorers, text.model if text else None, evidence, review.intercept + logits)
 
-    def _fit(self, name: str, start: Scorer, signals: Sequence[Signal] | None = None) -> Scorer:
+    def _propagate(
+        self,
+        by_review: _Classifier,
+        by_link: dict[Field, _Classifier],
+        by_fold: list[Evidence],
+        *,
+        is_last: bool,
+    ) -> None:
+        """One round of relabelling. `by_fold` carries each fold's findings to the next round."""
+        graph, reports = self._graph, self._reports
+        folds = (uniform(reports.reviews["key"], 3) * _FOLDS).astype(int)
+        from_own_fold: Evidence = {}
+        for fold in range(_FOLDS):
+            hidden = folds == fold
+            known = by_fold[fold] | graph.counts(reported=reports.reported & ~hidden)
+            reliable = reliable_labels(by_review(known)) * ((reports.labels == 0) | hidden)
+            found = graph.counts(reliable_positive=reliable > 0, reliable_negative=reliable < 0)
+            found |= graph.two_steps_away({link: each(known) for link, each in by_link.items()})
+            by_fold[fold] = {} if is_last else found
+            for fact, values in found.items():
+                from_own_fold[fact] = np.where(hidden, values, from_own_fold.get(fact, values))
+        self._evidence |= from_own_fold
+
+    def _fit_reviews(self, start: Scorer) -> Scorer:
         if self._given:
-            return getattr(self._given, name)
+            return self._given.review
+        return self._fit(start).calibrated(self._reports, hindsight=True)
+
+    def _fit_link(self, link: Field, start: Scorer) -> Scorer:
+        if self._given:  # a link that was declared since has no classifier, and so no evidence
+            return self._given.links.get(link.column, start)
+        return self._fit(start, _signals_about(self._graph.schema, link)).scorer()
+
+    def _fit(self, start: Scorer, signals: Sequence[Signal] | None = None) -> Fit:
         known = subset(self._evidence, self._sample.rows)
-        if signals is not None:
-            return Fit(known, self._sample, start, signals).scorer()
-        return Fit(known, self._sample, start).calibrated(self._reports, hindsight=True)
+        return Fit(self._graph.schema, known, self._sample, start, signals)
 
     def _expected_reports(self, logits: Array) -> Array:
         """The reports that there are, shared out by how suspect each review's behaviour is."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shillwatch.models.state.rows import Array
+from shillwatch.models.arrays import Array
 
 
 def reliable_labels(scores: Array) -> Array:

@@ -5,17 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from shillwatch.models.alerts.verdicts import overruled
+from shillwatch.models.arrays import Array, Keys, Rows
 from shillwatch.models.graph.evidence import subset
 from shillwatch.models.graph.hindsight import Hindsight
 from shillwatch.models.graph.nodes import DAY
+from shillwatch.models.graph.trust import trusted_reviews
 from shillwatch.models.learning.model import SweepScorers
+from shillwatch.models.learning.regression import sigmoid, unreported_chance
 from shillwatch.models.learning.reports import Reports
-from shillwatch.models.learning.scorer import sigmoid, strongest_reasons, unreported_chance
-from shillwatch.models.learning.text import TextLearner
-from shillwatch.models.state.rows import Array, Keys, Rows
+from shillwatch.models.schema.fields import Schema
+from shillwatch.models.state.keyed_rows import KeyIndex
 from shillwatch.models.sweep.campaigns import find_campaigns
 from shillwatch.models.sweep.collective import Collective, Inference
 from shillwatch.models.sweep.relabelling import reliable_labels
+from shillwatch.models.text.learner import TextLearner
 
 _BUDGET_DAYS = 30
 
@@ -51,10 +54,11 @@ class Sweep:
 
     def reasons(self, rows: Array) -> Array:
         evidence = subset(self.inference.evidence, rows)
-        return strongest_reasons(self.inference.scorers.review.parts(evidence), evidence, len(rows))
+        return self.inference.scorers.review.predict(self.graph.schema, evidence, len(rows))[1]
 
 
 def run_sweep(
+    schema: Schema,
     reports: Reports,
     subjects: Rows,
     text: TextLearner,
@@ -63,8 +67,7 @@ def run_sweep(
 ) -> Sweep:
     """Sweep `reports.reviews`, which are all posted, fitting new classifiers unless given."""
     reviews, now = reports.reviews, reports.now
-    trusted = {kind: _trusted(reviews[kind], reviews["time"], subjects) for kind in ("user", "ip")}
-    graph = Hindsight(reviews, trusted, now)
+    graph = Hindsight(schema, reviews, _trusted(schema, reviews, subjects), now)
     inference = Collective(graph, reports, given).infer(text)
     scorer = inference.scorers.review
     scores = sigmoid(inference.logits)
@@ -78,28 +81,26 @@ def run_sweep(
         scores[open_to_alert], now - reviews["time"][open_to_alert], policy
     )
     return Sweep(
-        *(
-            reviews,
-            now,
-            graph,
-            inference,
-            reports.labels,
-            scores,
-            reliable,
-            campaigns,
-            threshold,
-            policy,
-        )
+        reviews=reviews,
+        now=now,
+        graph=graph,
+        inference=inference,
+        labels=reports.labels,
+        model_scores=scores,
+        reliable=reliable,
+        campaigns=campaigns,
+        alert_threshold=threshold,
+        policy=policy,
     )
 
 
-def _trusted(keys: Keys, times: Array, subjects: Rows) -> Array:
-    trusts = subjects.compress(subjects["until"] > 0)
+def _trusted(schema: Schema, reviews: Rows, subjects: Rows) -> dict[str, Array]:
+    trusts, index = subjects.compress(subjects["until"] > 0), KeyIndex()
     if not len(trusts):
-        return np.zeros(len(keys), bool)
-    trusts = trusts.take(trusts["key"].argsort())
-    found = np.minimum(trusts["key"].searchsorted(keys), len(trusts) - 1)
-    return (trusts["key"][found] == keys) & (trusts["until"][found] > times)
+        return {}
+    index.add(trusts["key"].copy())
+    until = np.append(trusts["until"], 0)  # an unknown key is found at -1
+    return trusted_reviews(schema, reviews, lambda keys: until[index.find(keys)])
 
 
 def _alert_threshold(scores: Array, ages: Array, policy: AlertPolicy) -> float:

@@ -10,8 +10,9 @@ from itertools import chain
 
 import numpy as np
 
-from shillwatch.models.schema.ids import hash_texts, mix
-from shillwatch.models.state.rows import COPY_BANDS, Array, Keys
+from shillwatch.models.arrays import Array, Keys
+from shillwatch.models.schema.hashing import hash_texts, mix
+from shillwatch.models.state.rows import COPY_BANDS
 
 TERM_BITS = 18
 TERM_SLOTS = 1 << TERM_BITS

@@ -6,12 +6,14 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from shillwatch.models.arrays import Array, Rows
 from shillwatch.models.detector import Detector
 from shillwatch.models.errors import UserError
 from shillwatch.models.graph.groups import Groups
 from shillwatch.models.published import Network
+from shillwatch.models.schema.fields import Schema
 from shillwatch.models.state.memory_store import MemoryStore
-from shillwatch.models.state.rows import FAKE, Array, Rows, State, labels_of
+from shillwatch.models.state.rows import FAKE, State, labels_of
 from shillwatch.models.text.tokens import TEXTS_AT_ONCE, Terms, Tokens
 from shillwatch.replay.evaluation.chinese import reference_jieba
 
@@ -45,11 +47,11 @@ class Corpus:
         return Terms.join([slots for part in parts for slots in part.split()])
 
 
-def load_corpus(events: pl.DataFrame) -> tuple[Corpus, Array]:
+def load_corpus(schema: Schema, events: pl.DataFrame) -> tuple[Corpus, Array]:
     """The reviews of a log, and which of them its labels call fake."""
     _check_events(events)
     is_label = events["type"] == "label"
-    store = MemoryStore()
+    store = MemoryStore(schema)
     _feed(store, events.filter(~is_label))
     rows = store.tables["reviews"].all
     reviews = rows.compress(rows["state"] == State.POSTED)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shillwatch.models.state.rows import Array
+from shillwatch.models.arrays import Array
 from shillwatch.replay.metrics import Ranking, flag_quality
 
 GRADES = {

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import polars as pl
 
+from shillwatch.models.arrays import Array
 from shillwatch.models.errors import UserError
-from shillwatch.models.state.rows import Array
 from shillwatch.replay.evaluation.claims import check_claims
 from shillwatch.replay.evaluation.corpus import Corpus, load_corpus
 from shillwatch.replay.evaluation.methods import chosen_methods, prepare
@@ -40,7 +40,7 @@ class EvaluationJob:
         reading = read_inputs(self.files, self.options)
         notes = reading.summary_lines()
         say("\n".join(notes))
-        corpus, fake = load_corpus(reading.events)
+        corpus, fake = load_corpus(self.options.schema, reading.events)
         results = self._experiment(corpus, fake, names, progress)
 
         outcomes = check_claims(results, corpus.has_graph)

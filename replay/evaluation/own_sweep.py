@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from shillwatch.models.graph.clock import recent_time
 from shillwatch.models.learning.calibration import best_threshold
-from shillwatch.models.learning.reports import Reports, recent_time
-from shillwatch.models.learning.scorer import sigmoid
-from shillwatch.models.learning.text import TextLearner
+from shillwatch.models.learning.regression import sigmoid
+from shillwatch.models.learning.reports import Reports
 from shillwatch.models.published import Prediction, Task
 from shillwatch.models.state.rows import FAKE, copy_rows
 from shillwatch.models.sweep.run import AlertPolicy, Sweep, run_sweep
+from shillwatch.models.text.learner import TextLearner
 from shillwatch.replay.evaluation.corpus import Corpus
 
 
@@ -33,4 +34,4 @@ class OwnSweep:
         reports = Reports(reviews, recent_time(np.sort(reviews["time"])))
         reports.maturity = task.training.astype(np.float32)
         subjects = self._corpus.store.tables["subjects"].all
-        return run_sweep(reports, subjects, self._text, AlertPolicy())
+        return run_sweep(self._corpus.store.schema, reports, subjects, self._text, AlertPolicy())

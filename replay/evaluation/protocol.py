@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from shillwatch.models.arrays import Array
 from shillwatch.models.published import Prediction, Task
-from shillwatch.models.state.rows import Array
 from shillwatch.replay.evaluation.grades import GRADES, grade
 from shillwatch.replay.evaluation.methods import OWN, Method
 

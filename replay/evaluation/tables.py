@@ -6,15 +6,15 @@ from shillwatch.replay.evaluation.claims import Outcome, p_value
 from shillwatch.replay.evaluation.grades import GRADES
 from shillwatch.replay.evaluation.protocol import REPORTED_SHARES
 from shillwatch.replay.evaluation.results import Results
-from shillwatch.replay.report.layout import Table
+from shillwatch.replay.report.layout import TextTable
 
 
-def _by_method(headings: Sequence[str], cells: Mapping[str, Sequence[Sequence[str]]]) -> Table:
+def _by_method(headings: Sequence[str], cells: Mapping[str, Sequence[Sequence[str]]]) -> TextTable:
     columns = {"Method": ""} | dict.fromkeys(headings, "number")
-    return Table(columns, [[method, *row] for method, row in cells.items()])
+    return TextTable(columns, [[method, *row] for method, row in cells.items()])
 
 
-def ten_fold_table(results: Results) -> Table:
+def ten_fold_table(results: Results) -> TextTable:
     cells = {
         method: [f"{results.mean(method, grade):.3f}" for grade in GRADES]
         for method in results.methods
@@ -24,7 +24,7 @@ def ten_fold_table(results: Results) -> Table:
     return _by_method(list(GRADES.values()), cells)
 
 
-def training_size_table(results: Results) -> Table:
+def training_size_table(results: Results) -> TextTable:
     shares = results.train_shares
     cells = {
         method: [f"{results.mean(method, 'f1', share):.3f}" for share in shares]
@@ -33,7 +33,7 @@ def training_size_table(results: Results) -> Table:
     return _by_method([f"{share:.0%}" for share in shares], cells)
 
 
-def hidden_table(results: Results) -> Table:
+def hidden_table(results: Results) -> TextTable:
     columns = [(grade, share) for grade in ("f1", "best_f1", "ap") for share in REPORTED_SHARES]
     cells = {
         method: [f"{results.hidden_mean(method, *column):.3f}" for column in columns]
@@ -42,7 +42,7 @@ def hidden_table(results: Results) -> Table:
     return _by_method([f"{GRADES[grade]} {share:.0%}" for grade, share in columns], cells)
 
 
-def paired_test_table(results: Results) -> Table:
+def paired_test_table(results: Results) -> TextTable:
     """Each method against those before it."""
     others = results.methods[:-1]
     cells: dict[str, list[Sequence[str]]] = {
@@ -53,18 +53,18 @@ def paired_test_table(results: Results) -> Table:
     return _by_method(others, cells)
 
 
-def claims_table(outcomes: Sequence[Outcome]) -> Table:
+def claims_table(outcomes: Sequence[Outcome]) -> TextTable:
     rows = [
         [f"{number}. {claim}", verdict, findings]
         for number, (claim, verdict, findings) in enumerate(outcomes, 1)
     ]
-    return Table({"Claim": "prose", "Verdict": "", "Found": "prose"}, rows)
+    return TextTable({"Claim": "prose", "Verdict": "", "Found": "prose"}, rows)
 
 
-def markdown(table: Table) -> str:
+def markdown(table: TextTable) -> str:
     """Padded, so that it also reads well as it is. Cells are this package's own words.
 
-    >>> print(markdown(Table({"Method": "", "F1": "number"}, [["lr", "0.750"]])))
+    >>> print(markdown(TextTable({"Method": "", "F1": "number"}, [["lr", "0.750"]])))
     | Method |    F1 |
     | ------ | ----: |
     | lr     | 0.750 |

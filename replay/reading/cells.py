@@ -6,6 +6,8 @@ import polars as pl
 
 # How databases, data frames and people write that there is no value.
 NO_VALUE = ["", "null", "none", "nan", "nat", "na", "n/a", "#n/a", "<na>", "\\n", "nil", "无"]
+YES = {"1", "+", "y", "yes", "true", "t", "是"}
+NO = {"0", "-", "n", "no", "false", "f", "否"}
 
 
 def trimmed(cells: pl.DataFrame) -> pl.DataFrame:

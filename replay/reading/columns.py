@@ -21,6 +21,7 @@ _TIME_OF_DAY = (
 def match_columns(table: Table, options: ReadOptions) -> dict[str, int]:
     """The column of each field."""
     asked = _asked_columns(table, options)
+    asked = _with_site_fields(table, asked, options)
     settled = {*asked, *(name for name, to in options.columns.items() if to == NO_COLUMN)}
     candidates: dict[str, list[tuple[int, int]]] = defaultdict(list)
     for column, header in enumerate(table.headers or []):
@@ -39,6 +40,19 @@ def match_columns(table: Table, options: ReadOptions) -> dict[str, int]:
     return dict(sorted(chosen.items(), key=lambda item: item[1]))
 
 
+def _with_site_fields(table: Table, asked: dict[str, int], options: ReadOptions) -> dict[str, int]:
+    """A declared field has the column of its own name, even one that could be a built-in field."""
+    columns = dict(asked)
+    for name, field in options.site_fields.items():
+        if field.key in options.columns:
+            column = columns.pop(field.key, None)
+        else:
+            column = _column_named(table, field.key)
+        if column is not None:
+            columns[name] = column
+    return columns
+
+
 def _asked_columns(table: Table, options: ReadOptions) -> dict[str, int]:
     """An option that fits no column here is meant for another file, and so is a set of numbers."""
     wanted = {field: name for field, name in options.columns.items() if name != NO_COLUMN}
@@ -49,9 +63,13 @@ def _asked_columns(table: Table, options: ReadOptions) -> dict[str, int]:
 
 
 def find_column(table: Table, wanted: str) -> int | None:
-    headers = table.headers or []
     if wanted.isdecimal() and 1 <= int(wanted) <= table.cells.width:
         return int(wanted) - 1
+    return _column_named(table, wanted)
+
+
+def _column_named(table: Table, wanted: str) -> int | None:
+    headers = table.headers or []
     if wanted in headers:
         return headers.index(wanted)
     plain = [plain_name(header) for header in headers]

@@ -3,7 +3,9 @@
 import polars as pl
 
 from shillwatch.models.schema.events import MAX_ID_LENGTH, MAX_TEXT_LENGTH
+from shillwatch.models.schema.frames import event_key, frame_type
 from shillwatch.models.sentences import counted
+from shillwatch.replay.reading.attributes import read_attribute, unreadable
 from shillwatch.replay.reading.cells import is_absent, trimmed
 from shillwatch.replay.reading.columns import CLOCK
 from shillwatch.replay.reading.identities import ID_FIELDS, content_ids, read_ids
@@ -21,7 +23,6 @@ ROW_SCHEMA = pl.Schema(
     | {"fake": pl.Boolean()}
 )
 CONTENT = ("user_id", "ip", "product_id", "rating", "time", "text")
-_LONGEST = dict.fromkeys(ID_FIELDS, MAX_ID_LENGTH) | {"text": MAX_TEXT_LENGTH}
 _NOT_A_TIME = "is no date from 1970 to 2200 in a known form and zone"
 _UNREADABLE = {
     "time": _NOT_A_TIME,
@@ -38,6 +39,8 @@ class DumpReader:
     ) -> None:
         self._table, self._columns, self._options, self._account = table, columns, options, account
         self._faults: dict[int, str] = {}
+        self._site_fields = options.site_fields
+        self._row_schema = ROW_SCHEMA | {n: frame_type(f) for n, f in self._site_fields.items()}
         self._cells = self._filled_rows()
 
     def reviews(self) -> pl.DataFrame:
@@ -78,7 +81,9 @@ class DumpReader:
         rows = self._cells.select("row", **converted).rename({"label": "fake"}, strict=False)
         if "label_time" in converted and "label" not in converted:
             rows = rows.with_columns(fake=pl.col("label_time").is_not_null())
-        absent = {name: pl.lit(None, kind) for name, kind in ROW_SCHEMA.items() if name not in rows}
+        absent = {
+            name: pl.lit(None, kind) for name, kind in self._row_schema.items() if name not in rows
+        }
         return rows.with_columns(**absent).with_columns(pl.col("rating").replace(0, None))
 
     def _convert(self, field: str) -> pl.Series:
@@ -86,17 +91,24 @@ class DumpReader:
         if field == "label":
             header = self._table.title(self._columns[field])
             return read_labels(cells, header, self._options, self._account)
-        if field in _LONGEST:
-            if (cells.str.len_bytes() > _LONGEST[field]).any():
-                cause = f"`{field}` is longer than {_LONGEST[field]:,} characters"
-                self._fault(cells.str.len_chars() > _LONGEST[field], cause)
-            return cells if field == "text" else read_ids(cells, field, self._account)
-        read = read_ratings if field == "rating" else read_times
-        values = read(cells, self._options, self._account)
+        site_field, key = self._site_fields.get(field), event_key(field)
+        if field == "text" or field in ID_FIELDS or (site_field and site_field.has_ids):
+            longest = MAX_TEXT_LENGTH if field == "text" else MAX_ID_LENGTH
+            if (cells.str.len_bytes() > longest).any():
+                cause = f"`{key}` is longer than {longest:,} characters"
+                self._fault(cells.str.len_chars() > longest, cause)
+            is_prose = field == "text" or (site_field and not site_field.is_link)
+            return cells if is_prose else read_ids(cells, key, self._account)
+        if site_field:
+            values = read_attribute(site_field, cells, self._options, self._account)
+        else:
+            read = read_ratings if field == "rating" else read_times
+            values = read(cells, self._options, self._account)
         if values.null_count() > cells.null_count():
+            problem = unreadable(site_field) if site_field else _UNREADABLE[field]
             failed = self._cells.filter(values.is_null())
             for row, cell in failed.filter(~is_absent(failed[field])).select("row", field).rows():
-                self._faults.setdefault(row, f"`{field}` {_UNREADABLE[field]}: {quoted(cell)}")
+                self._faults.setdefault(row, f"`{key}` {problem}: {quoted(cell)}")
         return values
 
     def _fault(self, faulty: pl.Series, cause: str) -> None:
@@ -119,7 +131,9 @@ class DumpReader:
         if "user_id" in self._columns:  # even a masked name tells two reviews apart
             content = content.with_columns(pl.col("user_id").fill_null(self._cells["user_id"]))
         if not {"user_id", "time"} <= self._columns.keys():  # then any other cell has to
-            others = self._table.cells.drop(pl.selectors.by_index(list(self._columns.values())))
+            # Declaring a field must not change a review's id, so its cell counts as any other.
+            used = [at for name, at in self._columns.items() if name not in self._site_fields]
+            others = self._table.cells.drop(pl.selectors.by_index(used))
             rest = pl.concat_str(pl.all(), separator="\x1f", ignore_nulls=True)
             filled = trimmed(others[rows["row"]]).select(rest).to_series() if others.width else None
             content = content.with_columns(rest=filled)
@@ -137,7 +151,9 @@ class DumpReader:
         self._account.stop_if_mostly_unusable(rows.height)
         for field, column in self._columns.items():
             use = ColumnUse(
-                self._account.file, self._table.title(column), "time" if field == CLOCK else field
+                self._account.file,
+                self._table.title(column),
+                "time" if field == CLOCK else event_key(field),
             )
             self._account.columns.append(use)
-        return rows.select(ROW_SCHEMA.names())
+        return rows.select(list(self._row_schema))

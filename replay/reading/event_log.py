@@ -8,11 +8,13 @@ import msgspec
 import polars as pl
 
 from shillwatch.models.schema.events import MAX_EVENT_BYTES, BadEvent, Review, decode_event
+from shillwatch.models.schema.fields import Schema
 from shillwatch.models.schema.frames import EVENT_TYPES, event_frame
 from shillwatch.replay.reading.column_names import field_named
 from shillwatch.replay.reading.result import Account, quoted
 
 _PROBED_LINES = 50
+_SHOWN_KEYS = 20
 _SUBJECTS = {"trust": "id", "erase": "user_id"}  # the other events name a review
 
 Batch = tuple[Sequence[int], list[bytes]]  # the line on which each message starts; the messages
@@ -52,37 +54,45 @@ def line_batches(blocks: Iterable[bytes]) -> Iterator[Batch]:
     yield [number], [unfinished]
 
 
-def read_event_log(batches: Iterable[Batch], account: Account) -> pl.DataFrame:
+def read_event_log(batches: Iterable[Batch], schema: Schema, account: Account) -> pl.DataFrame:
     """The valid events in file order. `time` is null where an event has none."""
     frames, usable = [], 0
     for numbers, messages in batches:
         if not usable:
-            _note_foreign_keys(messages, account)
-        frames.append(_decode_batch(numbers, messages, account))
+            _note_foreign_keys(messages, schema, account)
+        frames.append(_decode_batch(numbers, messages, schema, account))
         usable += frames[-1].height
         account.stop_early_if_hopeless(usable)
     account.stop_if_mostly_unusable(usable)
     return pl.concat(frames)
 
 
-def _note_foreign_keys(messages: list[bytes], account: Account) -> None:
+def _note_foreign_keys(messages: list[bytes], schema: Schema, account: Account) -> None:
     """An event takes no other spellings, so that a replay shows what the service would do."""
     reviews = [r for r in map(_record, messages[:_PROBED_LINES]) if r.get("type") == "review"]
     keys = dict.fromkeys(key for review in reviews for key in review)
-    used = keys.keys() & set(Review.__struct_fields__)
-    if foreign := [key for key in keys if field_named(key) not in (None, *used)]:
+    known = {"type", *Review.__struct_fields__, *(field.key for field in schema.declared)}
+    unknown = [key for key in keys if key not in known]
+    foreign = [key for key in unknown if field_named(key) not in (None, *known & keys.keys())]
+    if undeclared := [key for key in unknown if key not in foreign][:_SHOWN_KEYS]:
+        account.note(
+            f"not used unless declared with --config: {', '.join(map(quoted, undeclared))}"
+        )
+    if foreign:
         account.note(
             f"review events have no field {', '.join(map(quoted, foreign))}, so it was ignored; "
             "without their `type`, the lines would be read as a dump"
         )
 
 
-def _decode_batch(numbers: Sequence[int], messages: list[bytes], account: Account) -> pl.DataFrame:
+def _decode_batch(
+    numbers: Sequence[int], messages: list[bytes], schema: Schema, account: Account
+) -> pl.DataFrame:
     events = []
     for number, message in zip(numbers, messages, strict=True):
         try:
-            events.append(decode_event(message))
+            events.append(decode_event(schema, message))
         except BadEvent as error:
             if message.strip():
                 account.reject(number, str(error), message)
-    return event_frame(events, None)
+    return event_frame(schema, events, None)

@@ -32,7 +32,7 @@ def read_file(path: str, options: ReadOptions, account: Account) -> Table | pl.D
     if source.head.startswith(PARQUET_MAGIC):
         return read_parquet(source.read())
     if not options.encoding and event_share(opening_lines(source.head)) > 0.5:
-        return read_event_log(line_batches(source.blocks()), account)
+        return read_event_log(line_batches(source.blocks()), options.schema, account)
     file, head = source.plain_file, source.head.removeprefix(codecs.BOM_UTF8)
     in_place = not options.encoding and _is_delimited(head)
     if file and in_place and (table := read_in_place(file, head, options, account)):
@@ -53,5 +53,5 @@ def _read_text(text: bytes, options: ReadOptions, account: Account) -> Table | p
         return read_delimited(text, options, account)
     records = split_records(text)
     if event_share(records[1]):
-        return read_event_log([records], account)
+        return read_event_log([records], options.schema, account)
     return read_records(records, options, account)

@@ -23,6 +23,7 @@ _LINK_NOTHING = {
     "product_id": _ROUNDED,
     "review_id": _ROUNDED,
 }
+_DECLARED_LINKS_NOTHING = f"{_ROUNDED}|{_MASKED}"
 ID_FIELDS = tuple(_LINK_NOTHING)
 
 
@@ -34,9 +35,10 @@ def read_ids(cells: pl.Series, field: str, account: Account) -> pl.Series:
     """
     if field == "review_id":
         cells = cells.set(cells.is_in(_NO_ID).fill_null(False), None)
-    if not cells.str.contains(f"{_LINK_NOTHING[field]}|{_WHOLE_DECIMAL}").any():
+    links_nothing = _LINK_NOTHING.get(field, _DECLARED_LINKS_NOTHING)
+    if not cells.str.contains(f"{links_nothing}|{_WHOLE_DECIMAL}").any():
         return cells
-    shared = cells.str.contains(_LINK_NOTHING[field]).fill_null(False)
+    shared = cells.str.contains(links_nothing).fill_null(False)
     if shared.any():
         example = cells.filter(shared)[0]
         kind = "rounded" if pl.Series([example]).str.contains(_ROUNDED)[0] else "masked"

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from shillwatch.models.errors import UserError
+from shillwatch.models.schema.frames import event_key
 from shillwatch.models.state.memory_store import MemoryStore
 from shillwatch.replay.reading.columns import describe, find_column, match_columns
 from shillwatch.replay.reading.dump import CONTENT
@@ -79,7 +80,9 @@ def _finish(timeline: Timeline, accounts: list[Account]) -> Reading:
         notes.append("--column has no effect on an event log")
     if options.reported < 1 and timeline.truth is None:
         notes.append("--reported has no effect without a dump's label column")
-    missing = [name for name in CONTENT if not events[name].count()]
+    missing = [
+        event_key(name) for name in (*CONTENT, *options.site_fields) if not events[name].count()
+    ]
     if missing and (events["type"] == "review").any():
         notes.append(f"Missing evidence: {', '.join(missing)}")
     return Reading(

@@ -108,7 +108,7 @@ def _starting_lines(data: bytes, records: list[bytes]) -> list[int]:
 
 def read_records(records: Batch, options: ReadOptions, account: Account) -> Table:
     numbers, texts = records
-    asked = {plain_name(name) for name in options.columns.values()}
+    asked = {plain_name(name) for name in options.wanted_headers}
     headers: dict[str, str] = {}  # each key, and its column of cells
     frames = [pl.DataFrame()]
     kept: list[int] = []

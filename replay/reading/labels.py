@@ -3,13 +3,11 @@
 import polars as pl
 
 from shillwatch.models.errors import UserError
-from shillwatch.replay.reading.cells import by_distinct, folded
+from shillwatch.replay.reading.cells import NO, YES, by_distinct, folded
 from shillwatch.replay.reading.column_names import GENUINE_HEADERS, plain_name
 from shillwatch.replay.reading.options import ReadOptions
 from shillwatch.replay.reading.result import Account, quoted
 
-_YES = {"1", "+", "y", "yes", "true", "t", "是"}
-_NO = {"0", "-", "n", "no", "false", "f", "否"}
 _FAKE_WORDS = "fake spam deceptive fraud fraudulent filtered flagged reported shill"
 _FAKE = {*_FAKE_WORDS.split(), "虚假", "假", "虚假评论", "刷单", "水军", "垃圾"}
 _OTHER_WORDS = "genuine real truthful authentic legit legitimate honest ham ok normal recommended"
@@ -53,7 +51,7 @@ def _plain(values: pl.Series) -> pl.Series:
 
 
 def _fake_values(present: set[str], header: str) -> set[str]:
-    yes, no = (_NO, _YES) if plain_name(header) in GENUINE_HEADERS.split() else (_YES, _NO)
+    yes, no = (NO, YES) if plain_name(header) in GENUINE_HEADERS.split() else (YES, NO)
     # Beside "fake", "true" is as likely to mean a true review; "t" and "f" may be those words.
     mixed = present & _FAKE and present & {"true", "t"}
     if mixed or not present <= yes | no | _FAKE | _NOT_FAKE:

@@ -3,9 +3,11 @@
 import codecs
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from zoneinfo import ZoneInfo
 
 from shillwatch.models.errors import UserError
+from shillwatch.models.schema.fields import Field, Schema
 
 FIELDS = (
     "review_id",
@@ -38,10 +40,26 @@ class ReadOptions:
     # For the live service, where the latest event on a subject wins: a label dated in the past
     # would be ignored, and one in the future would stick.
     now: float | None = None
+    declared: tuple[Field, ...] | None = None  # the site's own fields; None with no configuration
+
+    @cached_property
+    def schema(self) -> Schema:
+        return Schema(self.declared or ())
+
+    @cached_property
+    def site_fields(self) -> dict[str, Field]:
+        """By the name that stands for each while a table is read: its column in the events."""
+        return {each.frame_column: each for each in self.schema.declared}
+
+    @cached_property
+    def wanted_headers(self) -> list[str]:
+        """Those that the user has named, in an option or by declaring a field."""
+        return [*self.columns.values(), *(each.key for each in self.schema.declared)]
 
     def __post_init__(self) -> None:
+        known = [*FIELDS, *(each.key for each in self.schema.declared)]
         for name in self.columns:
-            _require(name in FIELDS, f"--column: `{name}` is not one of {', '.join(FIELDS)}")
+            _require(name in known, f"--column: `{name}` is not one of {', '.join(known)}")
         _require(
             self.date_order in (None, *DATE_ORDERS), f"--date-order takes {', '.join(DATE_ORDERS)}"
         )

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from shillwatch.models.schema.ids import entity_keys
+from shillwatch.models.schema.ids import review_keys
 from shillwatch.models.state.memory_store import MemoryStore
 from shillwatch.models.state.rows import State
 
@@ -17,11 +17,11 @@ class Past:
         """The time of the latest event that left a trace, or 0."""
         reviews, subjects = (self._store.tables[name].all for name in ("reviews", "subjects"))
         times = [reviews[name] for name in ("edited", "filter_time", "analyst_time")]
-        return max(float(each.max(initial=0)) for each in (*times, subjects["marked"]))
+        return max(float(each.max(initial=0)) for each in (*times, subjects["decided"]))
 
     def written(self, review_ids: pl.Series) -> pl.Series:
         """When each review was written; null if it is not known."""
-        rows = self._store.rows("reviews", entity_keys("review", review_ids))
+        rows = self._store.rows("reviews", review_keys(review_ids))
         return pl.Series(np.where(rows["state"] == State.POSTED, rows["time"], np.nan)).fill_nan(
             None
         )

@@ -22,7 +22,7 @@ def settle_repeats(rows: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
     shared = rows["review_id"].is_duplicated()
     distinct = (
         rows.filter(shared)
-        .group_by("review_id", *CONTENT, maintain_order=True)
+        .group_by(pl.exclude("label_time", "fake"), maintain_order=True)
         .agg(pl.col("label_time").min(), pl.col("fake").max())
         .select(rows.columns)
     )
@@ -41,7 +41,7 @@ def settle_repeats(rows: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
 
 def _separate_owners(rows: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
     """An edit changes neither author nor product, so such rows are reviews of their own."""
-    rows = rows.sort("time", *CONTENT)
+    rows = rows.sort("time", *CONTENT, maintain_order=True)
     foreign = pl.any_horizontal(pl.col(_OWNER) != pl.col(_OWNER).first().over("review_id"))
     clashes = rows.select(foreign.fill_null(False)).to_series()
     if not clashes.any():

@@ -50,7 +50,7 @@ def header_strength(row: Sequence[str], options: ReadOptions) -> int:
 
 
 def _named_cells(row: Sequence[str], options: ReadOptions) -> dict[int, str]:
-    asked = {plain_name(name) for name in options.columns.values() if not name.isdecimal()}
+    asked = {plain_name(name) for name in options.wanted_headers if not name.isdecimal()}
     names = (plain_name(cell) if plain_name(cell) in asked else field_named(cell) for cell in row)
     return {column: name for column, name in enumerate(names) if name}
 

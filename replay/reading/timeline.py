@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from shillwatch.models.schema.events import LATEST_TIME
-from shillwatch.models.schema.frames import EVENT_SCHEMA
+from shillwatch.models.schema.frames import event_columns
 from shillwatch.models.sentences import counted
-from shillwatch.replay.reading.dump import CONTENT
 from shillwatch.replay.reading.identities import draws
 from shillwatch.replay.reading.options import ReadOptions
 from shillwatch.replay.reading.past import Past
@@ -51,7 +50,7 @@ class Timeline:
             rows = rows.with_columns(pl.col("time").fill_null(self._made_up_times(rows)))
         # Ids and row order often give the label away, so neither may decide a tie.
         rows = rows.sort("time", pl.col("review_id").hash(self.options.seed), maintain_order=True)
-        reviews = _as_events(rows.select("review_id", "undated", *CONTENT), type="review")
+        reviews = self._as_events(rows.drop("label_time", "fake"), type="review")
         return [reviews, self._label_column_events(rows)] if rows["fake"].count() else [reviews]
 
     def _made_up_times(self, rows: pl.DataFrame) -> pl.Series:
@@ -85,7 +84,7 @@ class Timeline:
         latest = self.options.now or LATEST_TIME - 1
         time = pl.coalesce(own, pl.col("time") + delay).clip(upper_bound=latest)
         labels = rows.select("review_id", time=time)
-        return _as_events(labels, type="label", label="fake", source="filter", audit=False)
+        return self._as_events(labels, type="label", label="fake", source="filter", audit=False)
 
     def _timed_log(self, log: pl.DataFrame, parts: list[pl.DataFrame]) -> pl.DataFrame:
         if not log["time"].has_nulls():
@@ -118,7 +117,9 @@ class Timeline:
             .agg(label_time=pl.coalesce("label_time", "time").min())
             .sort(pl.col("review_id").hash(self.options.seed))
         )
-        known = pl.concat([pl.DataFrame(schema=EVENT_SCHEMA), *parts]).filter(type="review")
+        known = pl.concat([event_columns(self.options.schema).to_frame(), *parts]).filter(
+            type="review"
+        )
         written = known.group_by("review_id").agg(pl.col("time").min())
         reports = reports.join(written, on="review_id", how="left", maintain_order="left")
         reports = reports.with_columns(
@@ -132,6 +133,15 @@ class Timeline:
         unknown = self.options.now or self._latest(parts)
         return self._label_events(reports.with_columns(pl.col("time").fill_null(unknown)))
 
+    def _as_events(self, frame: pl.DataFrame, **constants: str | bool) -> pl.DataFrame:
+        columns = event_columns(self.options.schema)
+        absent = {
+            name: pl.lit(constants.get(name), kind)
+            for name, kind in columns.items()
+            if name not in frame
+        }
+        return frame.with_columns(**absent).select(columns.names())
+
     def _latest(self, parts: list[pl.DataFrame]) -> float:
         ends = [part.select(pl.max("time")).item() for part in parts if part.height]
         return float(max([*ends, self.past.latest]) or MADE_UP_START)
@@ -143,12 +153,3 @@ def _with_gaps_filled(log: pl.DataFrame) -> pl.DataFrame:
     undated = log["time"].is_null() & (log["type"] != "erase")
     filled = log.with_columns(pl.col("time").forward_fill().backward_fill())
     return filled.with_columns(pl.col("time") + rivals * undated * _LIVE_STEP)
-
-
-def _as_events(frame: pl.DataFrame, **constants: str | bool) -> pl.DataFrame:
-    absent = {
-        name: pl.lit(constants.get(name), kind)
-        for name, kind in EVENT_SCHEMA.items()
-        if name not in frame
-    }
-    return frame.with_columns(**absent).select(EVENT_SCHEMA.names())

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from shillwatch.models.schema.events import LATEST_TIME
+from shillwatch.models.schema.events import EARLIEST_TIME, LATEST_TIME
 from shillwatch.replay.reading.cells import by_distinct, folded
 from shillwatch.replay.reading.dates import read_dates
 from shillwatch.replay.reading.options import ReadOptions
@@ -30,8 +30,10 @@ _CLOCK = (
 )
 
 
-def read_times(cells: pl.Series, options: ReadOptions, account: Account) -> pl.Series:
-    """Unix seconds, or null where the cell is no time between 1970 and 2200.
+def read_times(
+    cells: pl.Series, options: ReadOptions, account: Account, earliest: float = EARLIEST_TIME
+) -> pl.Series:
+    """Unix seconds, or null where the cell is no time between `earliest` and 2200.
 
     >>> cells = pl.Series(["Jan 2, 1970 1:00 AM +01:00", "1700000000000", "soon"])
     >>> read_times(cells, ReadOptions(), Account("")).to_list()
@@ -41,7 +43,7 @@ def read_times(cells: pl.Series, options: ReadOptions, account: Account) -> pl.S
     if seconds.null_count() > cells.null_count():
         rest = (seconds.is_null() & cells.is_not_null()).arg_true()
         seconds = seconds.scatter(rest, _written_times(cells.gather(rest), options, account))
-    return seconds.set(~seconds.is_between(-_DAY, LATEST_TIME, "left").fill_null(True), None)
+    return seconds.set(~seconds.is_between(earliest, LATEST_TIME, "left").fill_null(True), None)
 
 
 def _machine_times(cells: pl.Series, options: ReadOptions) -> pl.Series:

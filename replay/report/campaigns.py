@@ -7,10 +7,11 @@ from shillwatch.models.sentences import counted
 from shillwatch.replay.report.figures import Metrics
 from shillwatch.replay.report.findings import Findings
 from shillwatch.replay.report.formats import MISSING, decimal, short_id
-from shillwatch.replay.report.layout import Block, Details, Section, Table, Text
+from shillwatch.replay.report.layout import Block, Details, Section, Text, TextTable
 
 TOP_CAMPAIGNS = 12
 TOP_TARGETS = 8
+TOP_VALUES = 4
 MEMBERS_SHOWN = 12
 
 
@@ -48,7 +49,7 @@ def _campaign(alert: Alert, campaign: Campaign) -> list[Block]:
     evidence = campaign.evidence or [reason.text for reason in alert.reasons]
     columns = {"Shared evidence": "prose", "Accounts": "id", "Reviews": "id"}
     members = [evidence, _some(campaign.users), _some(campaign.reviews)]
-    blocks: list[Block] = [Table(columns, [members])]
+    blocks: list[Block] = [TextTable(columns, [members])]
     if campaign.targets:
         numbers = dict.fromkeys(("Their reviews", "Rating", "Rating without them"), "number")
         targets = sorted(campaign.targets, key=lambda target: -target.reviews)[:TOP_TARGETS]
@@ -61,7 +62,10 @@ def _campaign(alert: Alert, campaign: Campaign) -> list[Block]:
             ]
             for target in targets
         ]
-        blocks.append(Table({"Main targets": "id", **numbers}, rows))
+        blocks.append(TextTable({"Main targets": "id", **numbers}, rows))
+    for name, values in campaign.links.items():
+        rows = [[short_id(value.id), f"{value.reviews:,}"] for value in values[:TOP_VALUES]]
+        blocks.append(TextTable({f"Main values of {name}": "id", "Their reviews": "number"}, rows))
     return [*blocks, Text(f"Alert {alert.alert_id} in alerts.jsonl", "muted")]
 
 

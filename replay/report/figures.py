@@ -53,12 +53,13 @@ def _counts(findings: Findings) -> Metrics:
         flagged_unreported=(pl.col("flagged") & unreported).sum(),
         alerted_unreported=(pl.col("alerted") & unreported).sum(),
     )
+    links = [link.name for link in findings.schema.actionable]
     kinds = [alert.kind for alert in findings.alerts]
     return {
         "reviews": len(findings.reviews),
         "rejected": findings.rejected,
         **totals.row(0, named=True),
-        "open_alerts": {kind: kinds.count(kind) for kind in ("user", "ip", "campaign")},
+        "open_alerts": {kind: kinds.count(kind) for kind in (*links, "campaign")},
     }
 
 

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from shillwatch.models.schema.fields import Schema
+
 if TYPE_CHECKING:
     from shillwatch.models.schema.messages import Alert
 
@@ -23,13 +25,14 @@ class Findings:
     - flagged, alerted, reported (a fake label reached the detector), cleared, first_time (the
       account's first review)
     - reasons (may be empty unless flagged), campaign (an id or null)
+    - the `frame_column` of each declared field
 
     `truth` has review_id, fake and reported, from a dump's label column or a truth file.
     """
 
     reviews: pl.DataFrame
     truth: pl.DataFrame | None = None
-    alerts: list[Alert] = field(default_factory=list)  # open, on users, IPs and campaigns
+    alerts: list[Alert] = field(default_factory=list)  # open, on links and campaigns
     calibrated: bool = False
     report_rate: float | None = None
     threshold: float = 0.5
@@ -38,3 +41,4 @@ class Findings:
     timed: bool = True  # False when the input had no times, so that only the order is real
     notes: list[str] = field(default_factory=list)  # the reader's summary of the input
     source: str = ""  # file names
+    schema: Schema = field(default_factory=Schema)

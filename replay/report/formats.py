@@ -1,6 +1,9 @@
 """Numbers and times as people read them. An undefined figure is a dash."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from shillwatch.models.schema.fields import Field
 
 MISSING = "–"
 
@@ -26,6 +29,23 @@ def percent(share: float | None) -> str:
 
 def date(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).date().isoformat()
+
+
+def field_value(field: Field, value: Any) -> str:
+    """A value of a declared field, as a frame of events holds it."""
+    if field.kind == "time":
+        return f"{datetime(1970, 1, 1) + timedelta(seconds=value):%Y-%m-%d %H:%M}"
+    return plain_value(value)
+
+
+def plain_value(value: bool | float | str) -> str:
+    """
+    >>> plain_value(False), plain_value(1200.0), plain_value("web")
+    ('false', '1,200', 'web')
+    """
+    if isinstance(value, bool):
+        return str(value).lower()
+    return value if isinstance(value, str) else f"{value:,.15g}"
 
 
 def shortened(text: str, limit: int) -> str:

@@ -41,7 +41,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     """`columns` maps each heading to a style: "", "number", "id" or "prose".
 
     A cell is a string, or a list of them to show one below the other.
@@ -60,7 +60,7 @@ class Details:
     open: bool = False
 
 
-Block = Text | Tile | Figure | Row | Table | Details
+Block = Text | Tile | Figure | Row | TextTable | Details
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from shillwatch.models.sentences import counted
 from shillwatch.replay.report import plots
 from shillwatch.replay.report.figures import Metrics
 from shillwatch.replay.report.formats import decimal, percent
-from shillwatch.replay.report.layout import Row, Section, Table, Text
+from shillwatch.replay.report.layout import Row, Section, Text, TextTable
 from shillwatch.replay.report.summary import final_name
 
 
@@ -33,7 +33,7 @@ def _key(metrics: Metrics) -> Text:
     return Text(key, "muted")
 
 
-def _comparison(metrics: Metrics) -> Table:
+def _comparison(metrics: Metrics) -> TextTable:
     graded, final = metrics["graded"], final_name(metrics)
     groups = {"All graded": graded}
     if graded["first_time"]["reviews"]:
@@ -52,7 +52,7 @@ def _comparison(metrics: Metrics) -> Table:
         ]
         for name, group in groups.items()
     ]
-    return Table({"Group": ""} | dict.fromkeys(headings, "number"), rows)
+    return TextTable({"Group": ""} | dict.fromkeys(headings, "number"), rows)
 
 
 def _budgets(metrics: Metrics) -> Section:
@@ -75,5 +75,5 @@ def _budgets(metrics: Metrics) -> Section:
         f"“Right” is the share of those that are {known}. “Caught” is the share that they find of "
         f"the {counted(graded['fakes'], f'{known} review')} graded{span}."
     )
-    table = Table(dict.fromkeys(headings, "number"), rows)
+    table = TextTable(dict.fromkeys(headings, "number"), rows)
     return Section("Alert budgets", [Text(explanation), table])

@@ -1,5 +1,6 @@
 """A replay in a few sentences, for the terminal and for the top of the page."""
 
+from shillwatch.models.schema.fields import USER
 from shillwatch.models.sentences import counted
 from shillwatch.replay.report.figures import Metrics
 from shillwatch.replay.report.findings import Findings
@@ -11,14 +12,14 @@ FEW_FAKES = 50
 def summary_lines(findings: Findings, metrics: Metrics) -> list[str]:
     """No line holds anything that a reviewer wrote."""
     rejected = f", set aside {counted(findings.rejected, 'row')}" if findings.rejected else ""
-    alerts = metrics["open_alerts"]
+    nouns = {link.name: link.noun for link in findings.schema.links if link != USER}
+    alerts = [counted(n, nouns.get(kind, kind)) for kind, n in metrics["open_alerts"].items()]
     lines = [
         f"Scored {counted(metrics['reviews'], 'review')}{rejected}; "
         f"{metrics['reported']:,} reported as fake.",
         f"Flagged {counted(metrics['flagged_unreported'], 'review')} that nobody reported. "
         f"Open alerts: {counted(metrics['alerted_unreported'], 'review')}, "
-        f"{counted(alerts['user'], 'user')}, {counted(alerts['ip'], 'IP')}, "
-        f"{counted(alerts['campaign'], 'campaign')}.",
+        f"{', '.join(alerts)}.",
     ]
     return [*lines, *_grade_lines(metrics), *cautions(metrics)]
 

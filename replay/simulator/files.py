@@ -30,28 +30,38 @@ def write_simulation(simulation: Simulation, folder: Path, dump: bool) -> None:
         simulation.truth.cast({pl.Boolean: pl.Int8}).write_csv(scratch / truth_name)
 
 
-def _as_written(events: pl.DataFrame) -> pl.DataFrame:
-    moment = pl.from_epoch(pl.col("time").cast(pl.Int64))
-    return events.with_columns(
-        pl.col("rating").cast(pl.Int8), time=moment.dt.strftime("%Y-%m-%dT%H:%M:%SZ")
-    )
+def _iso_time(column: str) -> pl.Expr:
+    return pl.from_epoch(pl.col(column).cast(pl.Int64)).dt.strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def _review_fields(simulation: Simulation) -> dict[str, pl.Expr]:
+    """As they are written, by name."""
+    fields = {name: pl.col(name) for name in REVIEW_FIELDS}
+    fields |= {"rating": pl.col("rating").cast(pl.Int8), "time": _iso_time("time")}
+    for field in simulation.declared:
+        fields[field.key] = (_iso_time if field.kind == "time" else pl.col)(field.frame_column)
+    return fields
 
 
 def _write_log(simulation: Simulation, path: Path) -> None:
-    events = simulation.events
-    fields = [name for name in REVIEW_FIELDS if events[name].is_not_null().any()]
+    events, fields = simulation.events, _review_fields(simulation)
+    if not events["text"].count():
+        del fields["text"]
     line = (
         pl.when(pl.col("type") == "review")
-        .then(pl.struct("type", *fields).struct.json_encode())
-        .otherwise(pl.struct("type", "review_id", "label", "time").struct.json_encode())
+        .then(pl.struct("type", *_named(fields)).struct.json_encode())
+        .otherwise(pl.struct("type", "review_id", "label", _iso_time("time")).struct.json_encode())
     )
     with path.open("wb") as file:
         for part in events.iter_slices(_SLICE):
-            lines = _as_written(part).select(line)
-            lines.write_csv(file, include_header=False, quote_style="never")
+            part.select(line).write_csv(file, include_header=False, quote_style="never")
 
 
 def _write_dump(simulation: Simulation, path: Path) -> None:
-    reviews = _as_written(simulation.events.filter(pl.col("type") == "review"))
+    reviews = simulation.events.filter(pl.col("type") == "review")
     label = pl.when(simulation.truth["reported"]).then(pl.lit("fake"))
-    reviews.select(*REVIEW_FIELDS, label=label).write_csv(path)
+    reviews.select(*_named(_review_fields(simulation)), label=label).write_csv(path)
+
+
+def _named(fields: dict[str, pl.Expr]) -> list[pl.Expr]:
+    return [values.alias(name) for name, values in fields.items()]

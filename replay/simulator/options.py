@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from shillwatch.models.errors import UserError
+from shillwatch.models.schema.fields import Field
 
 TEXT_CHOICES = ("english", "chinese", "none")
 RANGES = {
@@ -24,6 +25,7 @@ class SimulationOptions:
     text: str = "english"
     days: int = 180
     max_delay_days: float = 7.0  # from a review to its report
+    declared: tuple[Field, ...] = ()  # the site's own fields, which get invented values
 
     def __post_init__(self) -> None:
         for name, (least, most) in RANGES.items():

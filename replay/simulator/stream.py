@@ -6,11 +6,13 @@ from datetime import UTC, datetime
 import numpy as np
 import polars as pl
 
+from shillwatch.models.schema.fields import Field
 from shillwatch.models.schema.frames import EVENT_SCHEMA
 from shillwatch.replay.simulator.campaigns import KINDS, fake_reviews
 from shillwatch.replay.simulator.honest import OPENING_SHARE, everyday_reviews, openings
 from shillwatch.replay.simulator.names import opaque_ids, written_addresses
 from shillwatch.replay.simulator.options import SimulationOptions
+from shillwatch.replay.simulator.site_fields import site_values
 from shillwatch.replay.simulator.text import review_texts
 from shillwatch.replay.simulator.world import DAY, Columns, World, stacked
 
@@ -20,7 +22,7 @@ SHORTEST_DELAY = 60
 
 @dataclass(frozen=True)
 class Simulation:
-    """`events` is in EVENT_SCHEMA and in time order.
+    """`events` is in time order, with the columns of EVENT_SCHEMA and one for each declared field.
 
     `truth` has a row for each review, in the same order: review_id, the booleans fake and
     reported, and campaign and campaign_kind, which are null outside campaigns.
@@ -28,6 +30,7 @@ class Simulation:
 
     events: pl.DataFrame
     truth: pl.DataFrame
+    declared: tuple[Field, ...] = ()
 
 
 def simulate(options: SimulationOptions) -> Simulation:
@@ -49,13 +52,17 @@ def simulate(options: SimulationOptions) -> Simulation:
             "text": review_texts(text_rng, options.text, numbers),
         }
     )
+    reviews = reviews.with_columns(
+        site_values(field, options.seed, START, numbers).alias(field.frame_column)
+        for field in options.declared
+    )
     fake = numbers["fake"] == 1
     delay = rng.uniform(SHORTEST_DELAY, options.max_delay_days * DAY, len(fake)).round()
     in_time = numbers["time"] + delay <= numbers["time"][-1]
     reported = fake & in_time & (rng.random(len(fake)) < options.reported)
     reports = reviews.select("review_id", time=pl.col("time") + delay).filter(reported)
     truth = reviews.select("review_id", fake=fake, reported=reported, **_campaign_columns(numbers))
-    return Simulation(_events(reviews, reports), truth)
+    return Simulation(_events(reviews, reports), truth, options.declared)
 
 
 def _reviews(world: World, options: SimulationOptions) -> Columns:

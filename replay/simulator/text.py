@@ -7,7 +7,7 @@ seed, except for the few words that each one changes.
 import numpy as np
 import polars as pl
 
-from shillwatch.models.schema.ids import mix
+from shillwatch.models.schema.hashing import mix
 from shillwatch.replay.simulator.phrasebook import MOODS, Phrasebook, phrasebook
 from shillwatch.replay.simulator.world import Columns
 

@@ -11,6 +11,7 @@ from shillwatch.stream_app.cli.alerts import alerts
 from shillwatch.stream_app.cli.dead_letters import dead_letters
 from shillwatch.stream_app.cli.erase import erase
 from shillwatch.stream_app.cli.evaluate import evaluate
+from shillwatch.stream_app.cli.migrate import migrate
 from shillwatch.stream_app.cli.model import model
 from shillwatch.stream_app.cli.replay import replay
 from shillwatch.stream_app.cli.schema import schema
@@ -38,6 +39,7 @@ app.command()(serve)
 app.command()(status)
 app.command()(backup)
 app.command()(restore)
+app.command()(migrate)
 app.command()(erase)
 app.add_typer(model, name="model")
 app.command()(schema)

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from shillwatch.stream_app.cli.config_option import ConfigOption, declared_fields
+
 if TYPE_CHECKING:
     from shillwatch.replay.reading import ReadOptions
 
@@ -22,12 +24,13 @@ def _option(metavar: str, text: str) -> Any:
 
 
 def _read_options(
+    config: ConfigOption = None,
     column: Annotated[
         list[str] | None,
         _option(
             "FIELD=HEADER_OR_NUMBER",
-            "Which column is review_id, user_id, ip, product_id, rating, time, text, label or "
-            "label_time. FIELD=none ignores a field. Repeat for each.",
+            "Which column is review_id, user_id, ip, product_id, rating, time, text, label, "
+            "label_time or a declared field. FIELD=none ignores a field. Repeat for each.",
         ),
     ] = None,
     fake_value: Annotated[
@@ -72,6 +75,7 @@ def _read_options(
         encoding=encoding,
         separator=_SEPARATORS.get(separator or "", separator),
         seed=seed,
+        declared=declared_fields(config),
     )
 
 

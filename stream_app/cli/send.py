@@ -1,6 +1,5 @@
 """`shillwatch send`"""
 
-import sys
 import time
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from shillwatch.stream_app.cli.input_options import with_input_options
+from shillwatch.stream_app.cli.progress import with_progress
 from shillwatch.stream_app.cli.server_options import KafkaOption, NamespaceOption
 
 if TYPE_CHECKING:
@@ -37,15 +37,8 @@ def send(
         reading = read_inputs(files, replace(options, now=time.time()))
         typer.echo("\n".join(reading.summary_lines()))
         create_topics(settings)
-        with typer.progressbar(
-            messages_of(settings, reading),
-            length=reading.events.height + len(reading.rejected),
-            label="Sending",
-            file=sys.stderr,
-            hidden=not sys.stderr.isatty(),
-            update_min_steps=1000,
-        ) as messages:
-            publisher.publish(messages)
+        count = reading.events.height + len(reading.rejected)
+        publisher.publish(with_progress("Sending", messages_of(settings, reading), count))
     typer.echo(f"Sent {counted(reading.events.height, 'event')} to {settings.events_topic}.")
     if reading.rejected:
         typer.echo(

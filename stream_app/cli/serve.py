@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from shillwatch.stream_app.cli.config_option import ConfigOption, declared_fields
 from shillwatch.stream_app.cli.server_options import KafkaOption, NamespaceOption, RedisOption
 
 
@@ -19,6 +20,7 @@ def serve(
         Path | None,
         Option(help="Show a saved replay or a backup, read-only, with no servers.", metavar="FILE"),
     ] = None,
+    config: ConfigOption = None,
     kafka: KafkaOption = None,
     redis: RedisOption = None,
     namespace: NamespaceOption = None,
@@ -30,4 +32,11 @@ def serve(
     from shillwatch.stream_app.web import server
 
     settings = load_settings(kafka=kafka, redis=redis, namespace=namespace)
-    server.serve(settings, host, port, snapshot, lambda line: typer.echo(line, err=True))
+    server.serve(
+        settings,
+        declared_fields(config),
+        host,
+        port,
+        snapshot,
+        lambda line: typer.echo(line, err=True),
+    )

@@ -6,6 +6,8 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from shillwatch.stream_app.cli.config_option import ConfigOption, declared_fields
+
 
 def simulate(
     out: Annotated[Path, Option(help="The folder to write to.", metavar="DIR")],
@@ -16,6 +18,7 @@ def simulate(
     max_delay_days: Annotated[float, Option(help="The longest wait for a report.")] = 7,
     days: Annotated[int, Option(help="How many days the stream covers.")] = 180,
     text: Annotated[str, Option(help="english, chinese or none.")] = "english",
+    config: ConfigOption = None,
     dump: Annotated[
         bool, Option("--dump", help="Write reviews.csv, with a label column, for events.jsonl.")
     ] = False,
@@ -26,7 +29,14 @@ def simulate(
     from shillwatch.replay.simulator.files import file_names, refuse_to_overwrite, write_simulation
 
     options = simulator.SimulationOptions(
-        reviews, seed, reported, fake_share, text, days, max_delay_days
+        reviews=reviews,
+        seed=seed,
+        reported=reported,
+        fake_share=fake_share,
+        text=text,
+        days=days,
+        max_delay_days=max_delay_days,
+        declared=declared_fields(config) or (),
     )
     if not force:
         refuse_to_overwrite(out, dump)

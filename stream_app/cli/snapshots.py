@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from shillwatch.models.errors import UserError
+from shillwatch.stream_app.cli.config_option import ConfigOption, declared_fields
 from shillwatch.stream_app.cli.server_options import NamespaceOption, RedisOption
 
 if TYPE_CHECKING:
@@ -42,10 +43,12 @@ def restore(
     force: Annotated[
         bool, typer.Option("--force", "--yes", help="Replace a live state without asking.")
     ] = False,
+    config: ConfigOption = None,
     redis: RedisOption = None,
     namespace: NamespaceOption = None,
 ) -> None:
     """Make a backup or a saved replay the live state. Workers then catch up from Kafka."""
+    from shillwatch.models.state.declarations import settle_declarations
     from shillwatch.replay.snapshot import load_swept
     from shillwatch.stream_app.redis.connection import Connection
     from shillwatch.stream_app.redis.restore import check_room, holds_state, replace_state
@@ -54,7 +57,10 @@ def restore(
     settings = load_settings(redis=redis, namespace=namespace)
     connection = Connection(settings)
     connection.refuse_eviction()
+    declared = declared_fields(config)
     source = load_swept(snapshot)
+    for change in settle_declarations(source, declared):
+        typer.echo(f"{change}.")
     check_room(connection, source)
     if not force and holds_state(connection):
         held = (

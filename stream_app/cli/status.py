@@ -35,14 +35,17 @@ def _lines(found: "Status") -> list[tuple[str, str]]:
     if found.sweep_age_seconds is not None:
         sweep = f"{found.sweep_age_seconds:,.0f} s ago, took {found.sweep_seconds:,.1f} s"
     limit = f" of {found.memory_limit_bytes / 1e6:,.0f} MB" if found.memory_limit_bytes else ""
+    fields = ", ".join(f"{name} ({kind})" for name, kind in found.declared.items())
     workers = [
         f"{worker.host}, pid {worker.pid}, metrics on port {worker.metrics_port}, "
         + (f"waiting: {worker.problem}" if worker.problem else f"partitions {worker.partitions}")
+        + (f". Its configuration disagrees: {worker.disagreement}" if worker.disagreement else "")
         for worker in found.workers
     ]
     return [
         ("Namespace", found.namespace),
         ("Reviews", f"{found.reviews:,}, of which {found.reported:,} reported"),
+        ("Own fields", fields or "none declared"),
         ("Lag", f"{found.lag:,} events; {found.unpublished_commits:,} batches to publish"),
         ("Workers", str(len(workers)) if workers else "none. Start one with `shillwatch worker`"),
         *(("", worker) for worker in workers),

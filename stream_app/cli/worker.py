@@ -5,10 +5,12 @@ from typing import Annotated
 
 import typer
 
+from shillwatch.stream_app.cli.config_option import ConfigOption, declared_fields
 from shillwatch.stream_app.cli.server_options import KafkaOption, NamespaceOption, RedisOption
 
 
 def worker(
+    config: ConfigOption = None,
     kafka: KafkaOption = None,
     redis: RedisOption = None,
     namespace: NamespaceOption = None,
@@ -35,6 +37,7 @@ def worker(
     from shillwatch.stream_app.settings import load_settings
 
     settings = load_settings(kafka=kafka, redis=redis, namespace=namespace)
+    declared = declared_fields(config)
     from shillwatch.stream_app.worker.run import run_worker
 
-    run_worker(settings, metrics_host, metrics_port, skip_lost=skip_lost_events)
+    run_worker(settings, declared, metrics_host, metrics_port, skip_lost=skip_lost_events)

@@ -3,12 +3,14 @@
 import sys
 from collections import Counter
 from collections.abc import Callable
+from typing import Any
 
 import msgspec
 from kafka.consumer.fetcher import ConsumerRecord
 
 from shillwatch.models.errors import UserError
 from shillwatch.models.schema.events import BadEvent, decode_event
+from shillwatch.models.schema.fields import Schema
 from shillwatch.stream_app.consumers.output import (
     RunningTable,
     decode_record,
@@ -57,7 +59,7 @@ def _print_with_text(letter: DeadLetter) -> None:
     print_json_line(msgspec.json.encode(msgspec.structs.asdict(letter) | readable))
 
 
-def resend_letters(settings: Settings, origins: set[str]) -> tuple[int, int]:
+def resend_letters(settings: Settings, schema: Schema, origins: set[str]) -> tuple[int, int]:
     """Publish the letters from `origins`, or all. Returns how many were sent and not valid."""
     counts: Counter[str] = Counter()
     unseen = set(origins)
@@ -68,13 +70,15 @@ def resend_letters(settings: Settings, origins: set[str]) -> tuple[int, int]:
             return
         unseen.discard(letter.origin)
         try:
-            event = decode_event(letter.original)
+            event = decode_event(schema, letter.original)
         except BadEvent:
             counts["invalid"] += 1
             return
-        if event.time is None:  # or it would outrank what has happened since
-            event.time = letter.time.timestamp()
-        batch.append(event_message(settings, event))
+        # As it was written, since it may have fields that only the workers know to be declared.
+        fields: dict[str, Any] = msgspec.json.decode(letter.original, type=dict[str, msgspec.Raw])
+        if event.time is None:  # otherwise it would outrank what has happened since
+            fields["time"] = letter.time.timestamp()
+        batch.append(event_message(settings, event)._replace(value=msgspec.json.encode(fields)))
         counts["sent"] += 1
         if len(batch) == _RESEND_BATCH:
             publisher.publish(batch)

@@ -56,17 +56,19 @@ def open_admin(settings: Settings) -> Iterator[KafkaAdminClient]:
 
 
 @contextmanager
-def open_consumer(settings: Settings, group: str | None = None) -> Iterator[KafkaConsumer]:
+def open_consumer(
+    settings: Settings, group: str | None = None, **options: Any
+) -> Iterator[KafkaConsumer]:
     """A consumer for one `with` block. It starts at the beginning and commits only when told."""
     consumer = _connect(
         KafkaConsumer,
         settings,
         group_id=group,
         enable_auto_commit=False,
-        auto_offset_reset="earliest",
         allow_auto_create_topics=False,
         session_timeout_ms=10_000,
         metrics_enabled=False,
+        **{"auto_offset_reset": "earliest"} | options,
     )
     with kafka_errors(settings):
         try:

@@ -2,10 +2,10 @@
 
 import time
 
+from shillwatch.models.arrays import Keys, Rows
 from shillwatch.models.errors import UserError
 from shillwatch.models.state.memory_store import MemoryStore
-from shillwatch.models.state.rows import Keys, Rows
-from shillwatch.models.state.store import ROW_TYPES, Changes, TableName
+from shillwatch.models.state.store import TABLES, Changes, TableName
 from shillwatch.models.state.transfer import piece_of, stored_values
 from shillwatch.stream_app.redis.commit import LogEntry, keys_from
 from shillwatch.stream_app.redis.mirror import ChangeLog, LogLost
@@ -31,11 +31,13 @@ def copy_state(live: RedisStore) -> MemoryStore:
 
 class _Copy:
     def __init__(self, live: RedisStore) -> None:
-        self._live, self._log, self._copy = live, ChangeLog(live), MemoryStore()
+        self._live, self._log = live, ChangeLog(live)
+        live.follow()
+        self._copy = MemoryStore(live.schema)
 
     def make(self) -> MemoryStore:
         entries: list[LogEntry] = []
-        for table in ROW_TYPES:
+        for table in TABLES:
             for rows in self._live.scan(table):
                 self._put(table, rows)
                 entries += self._log.read()
@@ -64,7 +66,7 @@ class _Copy:
 
     def _read_again(self, entries: list[LogEntry]) -> None:
         noted = [entry.noted for entry in entries]
-        for table in ROW_TYPES:
+        for table in TABLES:
             keys = keys_from([*(getattr(entry, table) for entry in entries), *noted])
             rows = self._live.rows(table, keys)
             self._drop(table, keys[rows["version"] == 0])

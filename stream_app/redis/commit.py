@@ -8,11 +8,11 @@ import msgspec
 import numpy as np
 
 from shillwatch.models.alerts.outgoing import announced_alerts, announced_verdicts
-from shillwatch.models.state.rows import Array, Keys
+from shillwatch.models.arrays import Array, Keys
 from shillwatch.models.state.store import Changes
 from shillwatch.stream_app.redis.counts import pack_counts
 
-# How long a parcel is left to the process that wrote or took it, before any other may send it.
+# How long an outbox entry is left to the process that wrote or took it, before another sends it.
 GRACE_MILLISECONDS = 3_000
 _FIRST_DATA = 5  # in Lua's ARGV, after the three arguments of every script and the request
 _ABSENT = 0
@@ -49,7 +49,7 @@ def keys_from(data: Iterable[bytes]) -> Keys:
 
 class Request:
     def __init__(self, changes: Changes, writer: str) -> None:
-        self.parcel: str | None = None
+        self.outbox_entry: tuple[str, OutboxEntry] | None = None  # with its name
         self._fields: dict[str, Any] = {}
         self._data: list[bytes] = []
         self._add_rows(changes)
@@ -112,15 +112,15 @@ class Request:
         }
 
     def _add_messages(self, changes: Changes) -> None:
-        parcel = OutboxEntry(
+        entry = OutboxEntry(
             [(each.review_id.encode(), _to_json(each)) for each in announced_verdicts(changes)],
             [(each.alert_id.encode(), _to_json(each)) for each in announced_alerts(changes)],
         )
-        if parcel.verdicts or parcel.alerts:
-            self.parcel = secrets.token_hex(8)
+        if entry.verdicts or entry.alerts:
+            self.outbox_entry = secrets.token_hex(8), entry
             self._fields |= {
-                "parcel": self.parcel,
-                "messages": self._place(_to_msgpack(parcel)),
+                "outbox_entry": self.outbox_entry[0],
+                "messages": self._place(_to_msgpack(entry)),
                 "grace": GRACE_MILLISECONDS,
             }
 

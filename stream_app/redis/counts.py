@@ -6,7 +6,7 @@ first, and zeros at the end are left off. So a node with one review often takes 
 
 import numpy as np
 
-from shillwatch.models.state.rows import Array
+from shillwatch.models.arrays import Array
 
 _BIAS = np.uint32(0x80808080)
 

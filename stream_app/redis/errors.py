@@ -7,13 +7,15 @@ from shillwatch.models.state.rows import FORMAT_VERSION
 from shillwatch.models.state.store import Conflict
 from shillwatch.stream_app.settings import Settings
 
+UNDER_WAY = "-migrating"  # follows the stored format version during a migration
+
 
 class RedisUnavailable(UserError):
     """Redis cannot be used now. Unlike other failures, this one may pass with time."""
 
 
 class StateReplaced(RedisUnavailable):
-    """The state was restored, emptied or set back since this process last saw it."""
+    """The state was restored, emptied, set back or declared anew since this process saw it."""
 
 
 class StateRewound(StateReplaced):
@@ -50,25 +52,40 @@ def explain(error: exceptions.RedisError, settings: Settings) -> Exception:
             f"Keys of the namespace {settings.namespace} in {server} were removed or overwritten "
             "by something else. Restore a backup"
         )
-    return _refusal(code, detail, server) or UserError(
+    if code == "FORMAT":
+        return format_error(settings, detail)
+    return _refusal(code, server) or UserError(
         f"{server} refused a request: {cause}. Shillwatch needs Redis 7 or later, not a cluster"
     )
 
 
-def _refusal(code: str, detail: str, server: str) -> Exception | None:
+def format_error(settings: Settings, stored: str) -> UserError:
+    server = f"Redis at {settings.redis_address}"
+    if stored.endswith(UNDER_WAY):
+        return UserError(
+            f"A migration of the state in {server} is under way, or was interrupted. "
+            "If none is running, run `shillwatch migrate` again"
+        )
+    is_earlier = stored.isdecimal() and 0 < int(stored) < FORMAT_VERSION
+    cure = (
+        "Run `shillwatch migrate`" if is_earlier else "Upgrade Shillwatch, or use another namespace"
+    )
+    return UserError(
+        f"{server} holds state of format version {stored}; this Shillwatch reads version "
+        f"{FORMAT_VERSION}. {cure}"
+    )
+
+
+def _refusal(code: str, server: str) -> Exception | None:
     """The answers of our own scripts."""
     return {
         "CONFLICT": Conflict(),
         "LEASE": LeaseLost(),
         "PAUSED": Paused(f"A backup of {server} is being finished"),
-        "REPLACED": StateReplaced(f"The state in {server} was replaced or emptied"),
+        "REPLACED": StateReplaced(f"The state in {server} was replaced, emptied or declared anew"),
         "REWOUND": StateRewound(f"The state in {server} went back in time"),
         "RESTORING": Restoring(
             f"A restore into {server} is under way, or was interrupted. "
             "If none is running, run `shillwatch restore` again"
-        ),
-        "FORMAT": UserError(
-            f"{server} holds state of format version {detail}; this Shillwatch reads version "
-            f"{FORMAT_VERSION}. Upgrade Shillwatch, or use another namespace"
         ),
     }.get(code)

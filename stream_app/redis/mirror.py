@@ -1,12 +1,13 @@
 """A process's own copy of all rows, kept up to date through the store's change log."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 
 import msgspec
 
-from shillwatch.models.state.keyed_rows import Table
-from shillwatch.models.state.rows import REVIEW, SUBJECT
-from shillwatch.models.state.store import TableName
+from shillwatch.models.arrays import Rows
+from shillwatch.models.state.keyed_rows import KeyedRows
+from shillwatch.models.state.rows import SUBJECT, review_type
+from shillwatch.models.state.store import TABLES, TableName
 from shillwatch.stream_app.redis.commit import LogEntry, keys_from
 from shillwatch.stream_app.redis.store import RedisStore
 
@@ -43,9 +44,10 @@ class Mirror:
     """`reviews` and `subjects` are empty until the first refresh, and may be other objects after
     each. A row that has left the store has version 0. For one thread at a time."""
 
-    def __init__(self, store: RedisStore) -> None:
-        self.reviews, self.subjects = Table(REVIEW), Table(SUBJECT)
-        self._store = store
+    def __init__(self, store: RedisStore, on_reviews: Callable[[Rows], None] | None = None) -> None:
+        """`on_reviews` is told of every review row that is read."""
+        self._store, self._on_reviews = store, on_reviews
+        self._start_empty()
         self._log: ChangeLog | None = None
         self._removed = 0  # such rows take room until the next rebuild
         self._unread: list[LogEntry] = []  # kept, in case Redis goes away during a refresh
@@ -62,10 +64,10 @@ class Mirror:
 
     def _follow(self, log: ChangeLog) -> int:
         self._unread += log.read()
-        for name, table in self._tables():
+        for name in TABLES:
             keys = keys_from(getattr(entry, name) for entry in self._unread)
             if len(keys):
-                table.put(rows := self._store.rows(name, keys))
+                self._put(name, rows := self._store.rows(name, keys))
                 self._removed += int((rows["version"] == 0).sum())
         entries, self._unread = self._unread, []
         foreign = (entry for entry in entries if entry.writer != self._store.connection.name)
@@ -73,13 +75,20 @@ class Mirror:
 
     def _rebuild(self) -> int:
         log = ChangeLog(self._store)  # first, so that whatever the scan misses is in the log
-        self.reviews, self.subjects, self._unread = Table(REVIEW), Table(SUBJECT), []
-        for name, table in self._tables():
+        self._store.follow()
+        self._start_empty()
+        self._unread = []
+        for name in TABLES:
             for rows in self._store.scan(name):
-                table.put(rows)
+                self._put(name, rows)
         self._log, self._removed = log, 0
         return len(self.reviews.all) + len(self.subjects.all)
 
-    def _tables(self) -> Iterator[tuple[TableName, Table]]:
-        yield "reviews", self.reviews
-        yield "subjects", self.subjects
+    def _start_empty(self) -> None:
+        self.schema = self._store.schema
+        self.reviews, self.subjects = KeyedRows(review_type(self.schema)), KeyedRows(SUBJECT)
+
+    def _put(self, table: TableName, rows: Rows) -> None:
+        (self.reviews if table == "reviews" else self.subjects).put(rows)
+        if table == "reviews" and self._on_reviews:
+            self._on_reviews(rows)

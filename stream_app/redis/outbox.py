@@ -1,7 +1,8 @@
 """Verdicts and alerts on their way from Redis, where a commit left them, to Kafka."""
 
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 from typing import Self
 
 import msgspec
@@ -11,8 +12,9 @@ from shillwatch.stream_app.redis.commit import GRACE_MILLISECONDS, OutboxEntry
 from shillwatch.stream_app.redis.store import RedisStore
 from shillwatch.stream_app.settings import Settings
 
-_PARCELS_AT_ONCE = 4
-_decode_parcel = msgspec.msgpack.Decoder(OutboxEntry).decode
+_ENTRIES_AT_ONCE = 4
+_BUSY_LOOK_SECONDS = 1  # how often a process with messages of its own looks for those of others
+_decode_entry = msgspec.msgpack.Decoder(OutboxEntry).decode
 
 
 class Outbox:
@@ -22,6 +24,7 @@ class Outbox:
         self._store, self._settings = store, settings
         self._publisher: Publisher | None = None
         self._lock = threading.Lock()
+        self._look_at = 0.0
 
     def publish(self) -> int:
         """Send what this store has committed, and what any other has left for a few seconds.
@@ -31,19 +34,19 @@ class Outbox:
         sent = 0
         with self._lock:
             self._publisher = self._publisher or Publisher(self._settings)
-            while parcels := self._take():
-                messages = list(self._messages(parcels))
+            while entries := self._take():
+                messages = list(self._messages(entries.values()))
                 self._publisher.publish(messages)
-                self._store.connection.control("drop_parcels", *parcels)
+                self._store.connection.control("drop_entries", *entries)
                 sent += len(messages)
-                if len(parcels) < _PARCELS_AT_ONCE and not self._store.parcels:
+                if len(entries) < _ENTRIES_AT_ONCE and not self._store.unsent:
                     break
         return sent
 
     def publish_when_due(self) -> int:
         """Wait for this store's next commit, but no longer than a second, and publish."""
-        self._store.has_parcels.wait(1)
-        self._store.has_parcels.clear()
+        self._store.has_unsent.wait(1)
+        self._store.has_unsent.clear()
         return self.publish()
 
     def close(self) -> None:
@@ -56,14 +59,19 @@ class Outbox:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _take(self) -> dict[bytes, bytes | None]:
-        own = self._store.parcels
-        names = [own.popleft() for _ in range(min(len(own), _PARCELS_AT_ONCE))]
-        control = self._store.connection.control
-        return dict(control("take_parcels", GRACE_MILLISECONDS, _PARCELS_AT_ONCE, *names))
+    def _take(self) -> dict[str, OutboxEntry]:
+        """A writer still has its own entries, so only those that others left are read."""
+        own = self._store.unsent
+        entries = dict(own.popleft() for _ in range(min(len(own), _ENTRIES_AT_ONCE)))
+        if not entries or time.monotonic() >= self._look_at:
+            self._look_at = time.monotonic() + _BUSY_LOOK_SECONDS
+            control = self._store.connection.control
+            for name, stored in control("take_overdue", GRACE_MILLISECONDS, _ENTRIES_AT_ONCE):
+                entries[name.decode()] = _decode_entry(stored) if stored else OutboxEntry([], [])
+        return entries
 
-    def _messages(self, parcels: dict[bytes, bytes | None]) -> Iterator[Message]:
+    def _messages(self, entries: Iterable[OutboxEntry]) -> Iterator[Message]:
         topics = self._settings.scores_topic, self._settings.alerts_topic
-        for packed in filter(None, parcels.values()):  # another process may have been quicker
-            for topic, messages in zip(topics, _decode_parcel(packed), strict=True):
+        for entry in entries:
+            for topic, messages in zip(topics, entry, strict=True):
                 yield from (Message(topic, key, value) for key, value in messages)

@@ -17,7 +17,7 @@ class Lease:
         self._connection, self._name, self._milliseconds = connection, name, int(seconds * 1000)
 
     def take(self) -> bool:
-        """Each tenure has a token of its own, so nothing from an earlier one can be written."""
+        """It takes a new token each time, so nothing from an earlier hold can be written."""
         self.token = secrets.token_hex(8)
         return bool(self._connection.control("take", self._name, self.token, self._milliseconds))
 
@@ -34,6 +34,7 @@ class WorkerNote(msgspec.Struct):
     metrics_port: int
     partitions: list[int]
     problem: str | None  # why it takes no events
+    disagreement: str | None = None  # between the state's declarations and its configuration
     time: float = 0.0  # by Redis's clock
 
 

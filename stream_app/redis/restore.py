@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
 
+import msgspec
 import numpy as np
 import polars as pl
 
 from shillwatch.models.alerts.verdicts import REVISION_FLOOR
+from shillwatch.models.arrays import Keys
 from shillwatch.models.errors import UserError
 from shillwatch.models.state.memory_store import MemoryStore
-from shillwatch.models.state.rows import Keys
 from shillwatch.models.state.store import Changes
 from shillwatch.models.state.transfer import pieces, stored_values, uncounted_changes
 from shillwatch.stream_app.redis.connection import Connection
@@ -24,7 +25,7 @@ JUST_RESTORED = "just_restored"  # no worker has compared the positions with Kaf
 STARTS_ANYWHERE = "starts_anywhere"  # a partition with no position starts wherever the log does
 SWEPT_ROWS = "swept_rows"  # the rows of a state that needs no sweep until one of them changes
 
-_BYTES_A_ROW = 600  # with its ids and counts
+_BYTES_BESIDE_A_ROW = 310  # its ids and counts
 _ROWS_AT_ONCE = 500
 _NODES_AT_ONCE = 2_000
 _KEYS_AT_ONCE = 500
@@ -45,7 +46,7 @@ def check_room(connection: Connection, source: MemoryStore) -> None:
     limit, needed = connection.memory().get("maxmemory", 0), 0
     if limit:
         for piece in pieces(source):
-            needed += _BYTES_A_ROW * len(piece.rows)
+            needed += (piece.rows.itemsize + _BYTES_BESIDE_A_ROW) * len(piece.rows)
             if piece.content is not None:
                 needed += int(piece.content["text"].str.len_bytes().cast(pl.Int64).sum())
     if needed > limit:
@@ -56,7 +57,7 @@ def check_room(connection: Connection, source: MemoryStore) -> None:
 
 
 def replace_state(connection: Connection, source: MemoryStore) -> None:
-    connection.control("begin_restore", secrets.token_hex(8))
+    connection.control("begin_restore", secrets.token_hex(8), msgspec.json.encode(source.schema))
     live = RedisStore(connection)
     floors = [int(store.values([REVISION_FLOOR])[0] or 0) for store in (live, source)]
     _wipe(connection)

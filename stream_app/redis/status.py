@@ -20,6 +20,7 @@ class Status(msgspec.Struct, kw_only=True):
     namespace: str
     reviews: int
     reported: int
+    declared: dict[str, str]  # the site's own fields, with the role or type of each
     lag: int  # events in Kafka that no worker has applied yet
     workers: list[WorkerNote]
     model_version: int
@@ -43,6 +44,7 @@ def read_status(settings: Settings) -> Status:
             namespace=settings.namespace,
             reviews=reviews,
             reported=reported,
+            declared={field.name: field.kind for field in store.schema.declared},
             lag=lag,
             workers=board.workers(),
             model_version=catalogue.current,

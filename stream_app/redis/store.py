@@ -1,4 +1,4 @@
-"""The store contract (models.state.store) on Redis."""
+"""The store contract (models/state/store.py) on Redis."""
 
 import secrets
 import threading
@@ -13,11 +13,13 @@ import numpy as np
 import polars as pl
 
 from shillwatch.models.alerts.verdicts import REVISION_FLOOR
-from shillwatch.models.arrival.trust import MARKS
+from shillwatch.models.arrays import Array, Keys, Rows
 from shillwatch.models.graph.nodes import COUNTERS
-from shillwatch.models.state.rows import CONTENT_SCHEMA, Array, Keys, Rows
-from shillwatch.models.state.store import ROW_TYPES, Changes, Conflict, Position, TableName
-from shillwatch.stream_app.redis.commit import Request, key_bytes, keys_from
+from shillwatch.models.schema.fields import Field, Schema
+from shillwatch.models.state.register import REGISTER
+from shillwatch.models.state.rows import content_columns
+from shillwatch.models.state.store import TABLES, Changes, Conflict, Position, TableName, row_type
+from shillwatch.stream_app.redis.commit import OutboxEntry, Request, key_bytes, keys_from
 from shillwatch.stream_app.redis.connection import Connection
 from shillwatch.stream_app.redis.counts import unpack_counts
 from shillwatch.stream_app.redis.errors import Paused, StateReplaced, StateRewound
@@ -28,7 +30,7 @@ _KEYS_AT_ONCE = 2_000
 _TEXTS_AT_ONCE = 500
 _PAGES_AT_ONCE = 8
 _SPILLED = b"*"
-_NO_CONTENT = [None] * (len(CONTENT_SCHEMA) - 1)
+_MOST_UNSENT = 1_000  # any beyond these are sent from Redis, a few seconds later
 _YEAR_2025 = 1_735_689_600
 
 
@@ -38,7 +40,7 @@ def clock_floor() -> int:
 
 
 class RedisStore:
-    """A state's `epoch` changes whenever it is restored, emptied or set back.
+    """A state's `epoch` changes whenever it is restored, emptied or set back, and with its schema.
 
     A commit that was worked out on another epoch is a Conflict; or, if the store is `pinned`
     because its user has more to redo than that commit, it raises StateReplaced.
@@ -47,28 +49,44 @@ class RedisStore:
     def __init__(self, connection: Connection, *, pinned: bool = False) -> None:
         self.connection = connection
         self.lease: str | None = None  # if set, a commit needs this token to hold the lease
-        self.parcels: deque[str] = deque(maxlen=10_000)  # ours, for an Outbox to send
-        self.has_parcels = threading.Event()
+        # What our commits left in the outbox, by name, for an Outbox to send.
+        self.unsent: deque[tuple[str, OutboxEntry]] = deque(maxlen=_MOST_UNSENT)
+        self.has_unsent = threading.Event()
         self._pinned = pinned
         self._change = 0  # the last one seen
         self._offsets: dict[int, int] = {}  # the highest seen
         self._open("")
 
+    def declare(self, fields: Sequence[Field]) -> None:
+        while (schema := self.schema.declaring(fields)) != self.schema:
+            encoded = msgspec.json.encode(schema)
+            self.connection.control("declare", encoded, self.epoch, secrets.token_hex(8))
+            self.reopen(rewound=False)
+
     def rows(self, table: TableName, keys: Keys) -> Rows:
-        blank = bytes(ROW_TYPES[table].itemsize)
         found = self._read_each(keys, _KEYS_AT_ONCE, "column", table, "rows")
-        rows = np.frombuffer(bytearray().join([row or blank for row in found]), ROW_TYPES[table])
-        rows["key"] = keys
-        return rows
+        return self._as_rows(table, keys, found)
+
+    def reviews_and_values(
+        self, keys: Keys, names: Sequence[str]
+    ) -> tuple[Rows, list[bytes | None]]:
+        first, rest = keys[:_KEYS_AT_ONCE], keys[_KEYS_AT_ONCE:]
+        found, values = self.connection.read("reviews_and_values", key_bytes(first), *names)
+        found += self._read_each(rest, _KEYS_AT_ONCE, "column", "reviews", "rows")
+        return self._as_rows("reviews", keys, found), values
 
     def counts(self, keys: Keys) -> Array:
         return unpack_counts(self._read_each(keys, _KEYS_AT_ONCE, "map", "counts"), len(COUNTERS))
 
     def content(self, keys: Keys) -> pl.DataFrame:
         found = self._read_each(keys, _TEXTS_AT_ONCE, "column", "reviews", "content")
-        rows = [msgspec.msgpack.decode(row) if row else _NO_CONTENT for row in found]
-        columns = [[row[at] for row in rows] for at in range(len(_NO_CONTENT))]
-        return pl.DataFrame([np.array(keys, np.uint64), *columns], CONTENT_SCHEMA, orient="col")
+        rows: list[list[str | None]] = [msgspec.msgpack.decode(row) if row else [] for row in found]
+        names = content_columns(self.schema)
+        # Content that was written under an earlier schema ends early.
+        columns = [
+            [row[at] if at < len(row) else None for row in rows] for at in range(len(names) - 1)
+        ]
+        return pl.DataFrame([np.array(keys, np.uint64), *columns], names, orient="col")
 
     def reviews_of(self, user: int) -> Keys:
         key = user.to_bytes(8, "little")
@@ -98,16 +116,17 @@ class RedisStore:
         return positions
 
     def scan(self, table: TableName) -> Iterator[Rows]:
+        dtype = row_type(self.schema, table)
         for page in count(0, _PAGES_AT_ONCE):
-            rows = self.connection.read("pages", table, page, _PAGES_AT_ONCE)
+            rows = self.connection.read("pages", table, page, _PAGES_AT_ONCE, dtype.itemsize)
             if rows is None:
                 return
-            yield np.frombuffer(bytearray(rows), ROW_TYPES[table])
+            yield np.frombuffer(bytearray(rows), dtype)
 
     def commit(self, changes: Changes) -> None:
         request = Request(changes, self.connection.name)
-        # An erasure begins with a mark, and must be possible in a full Redis.
-        frees_memory = changes.forgotten is not None or MARKS in changes.values
+        # An erasure begins by changing the register, and must be possible in a full Redis.
+        frees_memory = changes.forgotten is not None or REGISTER in changes.values
         try:
             change = self._send(request, frees_memory=frees_memory)
         except StateReplaced as error:
@@ -115,12 +134,12 @@ class RedisStore:
             raise (error if self._pinned else Conflict()) from None
         self._change = max(self._change, change)
         self._note_offsets(changes.positions)
-        if request.parcel:
-            self.parcels.append(request.parcel)
-            self.has_parcels.set()
+        if request.outbox_entry:
+            self.unsent.append(request.outbox_entry)
+            self.has_unsent.set()
 
     def is_empty(self) -> bool:
-        return not any(len(rows) for table in ROW_TYPES for rows in self.scan(table))
+        return not any(len(rows) for table in TABLES for rows in self.scan(table))
 
     def forget_positions(self, partitions: Iterable[int]) -> None:
         """Let these partitions be read again from their start, by every worker."""
@@ -134,8 +153,18 @@ class RedisStore:
         if epoch.decode() != self.epoch or change < seen:
             self.reopen(rewound=change < seen)
             address = self.connection.settings.redis_address
-            raise StateReplaced(f"The state in Redis at {address} was replaced or set back")
+            raise StateReplaced(
+                f"The state in Redis at {address} was replaced, set back or declared anew"
+            )
         self._change = max(self._change, change)
+
+    def follow(self) -> None:
+        """As `check`, but a store that is not pinned just goes on with what is stored now."""
+        try:
+            self.check()
+        except StateReplaced:
+            if self._pinned:
+                raise
 
     def reopen(self, *, rewound: bool) -> None:
         """Go on with what is stored now. If that is less than there was, start a new epoch,
@@ -146,9 +175,20 @@ class RedisStore:
         self.connection.close()
 
     def _open(self, ended: str, *floor: str | int) -> None:
-        epoch, change = self.connection.control("open", secrets.token_hex(8), ended, *floor)
+        epoch, change, schema = self.connection.control("open", secrets.token_hex(8), ended, *floor)
+        self.schema = msgspec.json.decode(schema, type=Schema)
         self.epoch: str = epoch.decode()
         self._change, self._offsets = change, {}
+
+    def _as_rows(self, table: TableName, keys: Keys, found: list[bytes]) -> Rows:
+        """An unknown row is empty, and one of an earlier schema is short. Zeros fill both."""
+        dtype = row_type(self.schema, table)
+        width = dtype.itemsize
+        rows = np.frombuffer(
+            bytearray().join([row[:width].ljust(width, b"\0") for row in found]), dtype
+        )
+        rows["key"] = keys
+        return rows
 
     def _note_offsets(self, positions: dict[int, Position]) -> None:
         for partition, position in positions.items():

@@ -5,9 +5,9 @@ import socket
 import time
 
 from shillwatch.models.arrival.removal import expire_reviews
+from shillwatch.models.graph.clock import recent_time
 from shillwatch.models.graph.nodes import DAY
 from shillwatch.models.learner import Learner
-from shillwatch.models.learning.reports import recent_time
 from shillwatch.models.state.rows import State
 from shillwatch.models.sweep.run import AlertPolicy
 from shillwatch.stream_app import logs
@@ -20,35 +20,31 @@ from shillwatch.stream_app.sweeper.clock import EventClock
 from shillwatch.stream_app.sweeper.pace import Pace
 
 _ROWS_AT_ONCE = 100  # scoring waits for Redis during each of these commits
-_GROWTH_TO_LEARN = 0.1  # between sweeps, learn when this share of the rows has changed
 
 
 class SweepLoop:
     def __init__(self, store: RedisStore, settings: Settings) -> None:
         self._store, self._retention_days = store, settings.retention_days
-        self._mirror, self._clock = Mirror(store), EventClock()
         policy = AlertPolicy(settings.alert_threshold, settings.alert_daily_budget)
         self._learner = Learner(store, policy, _ROWS_AT_ONCE)
-        self._sweeping, self._learning = Pace(2, period=60), Pace(1, period=60)
-        self._unlearned = 0
+        self._mirror, self._clock = Mirror(store, self._learner.notice), EventClock()
+        self._sweeping, self._learning = Pace(2, period=60), Pace(2, period=60)
         self._mirror.refresh()
         self._catalogue = self._learner.registry.catalogue()
         self._sweeping.wanted = bool(self._retention_days) or not self._is_as_restored()
 
     def step(self) -> None:
         changed = self._mirror.refresh()
-        self._unlearned += changed
         self._sweeping.wanted |= changed > 0
         self._sweeping.wanted |= self._model_was_chosen()
-        self._learning.wanted = self._unlearned > _GROWTH_TO_LEARN * len(self._mirror.reviews.all)
+        self._learning.wanted |= changed > 0
         started = time.monotonic()
         now = self._clock.read(self._store.positions(), started)
         if self._sweeping.is_due(started):
             self._sweep(now or self._time_of_rows(), started)
-        elif self._learning.is_due(started):
-            self._learner.learn(self._mirror.reviews.all, now or self._time_of_rows())
+        elif now and self._learning.is_due(started):
+            self._learner.learn(now)
             self._learning.ran(started, time.monotonic())
-            self._unlearned = 0
 
     def _sweep(self, now: float, started: float) -> None:
         """Rows that change meanwhile are left alone, and count as changes at the next step."""
@@ -61,7 +57,6 @@ class SweepLoop:
             logs.info("Swept", reviews=note.reviews, seconds=round(note.seconds, 2))
         self._sweeping.ran(started, ended)
         self._learning.ran(ended, ended)
-        self._unlearned = 0
 
     def _expire(self, now: float) -> None:
         if not self._retention_days:

@@ -1,7 +1,6 @@
 """The application: its routes, who may use them, and how errors are shown."""
 
-from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager, nullcontext
+from collections.abc import Iterable
 
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -28,7 +27,6 @@ def create_app(site: Site, hosts: Iterable[str] = ()) -> FastAPI:
     app = FastAPI(
         openapi_url=None,
         redirect_slashes=False,
-        lifespan=_lifespan,
         generate_unique_id_function=lambda route: route.name,
     )
     templates()  # compiled now, not during a request
@@ -46,13 +44,6 @@ def create_app(site: Site, hosts: Iterable[str] = ()) -> FastAPI:
     app.add_middleware(Guard, hosts=hosts)
     app.add_middleware(Timing, registry=app.state.metrics)
     return app
-
-
-@asynccontextmanager
-async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    live = app.state.site.live
-    async with live.intake.running() if live else nullcontext():
-        yield
 
 
 async def _bearer(request: Request, site: TheSite) -> None:

@@ -1,8 +1,10 @@
 """The connections and background chores of a server on the live state."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 
+from shillwatch.models.schema.fields import Field
+from shillwatch.stream_app.declarations import Declarations
 from shillwatch.stream_app.health import Health
 from shillwatch.stream_app.kafka import topics
 from shillwatch.stream_app.kafka.clients import open_admin
@@ -19,18 +21,21 @@ _LAG_SECONDS = 10.0
 
 
 class Live:
-    def __init__(self, settings: Settings, store: RedisStore, intake: Intake) -> None:
-        self.intake = intake
+    def __init__(
+        self, settings: Settings, store: RedisStore, declarations: Declarations, intake: Intake
+    ) -> None:
+        self.declarations, self.intake = declarations, intake
         self.reader = Reader(store, Mirror(store))
         self.board = Board(store.connection)
         self.health = Health()
         self.lag: int | None = None  # events in Kafka that no worker has applied
         self._settings, self._store = settings, store
 
-    @property
-    def failure(self) -> str | None:
-        """Why the server has to stop: one that cannot work is better restarted than left up."""
-        return self.health.failure or self.intake.failure
+    def follow_state(self) -> None:
+        """Catch up now, so that the next page need not."""
+        self._store.follow()
+        self.declarations.check()
+        self.reader.refresh()
 
     def measure_lag(self) -> None:
         applied = {partition: at.offset for partition, at in self._store.positions().items()}
@@ -39,30 +44,33 @@ class Live:
 
 
 @contextmanager
-def open_live(settings: Settings) -> Iterator[Live]:
+def open_live(settings: Settings, declared: Sequence[Field] | None) -> Iterator[Live]:
     with ExitStack() as stack:
         store = stack.enter_context(closing(open_store(settings)))
         store.connection.refuse_eviction()
         topics.create_topics(settings)
-        if _went_back(settings, store):
-            store.reopen(rewound=True)
+        _notice_loss(settings, store)
+        declarations = Declarations(store, declared)
         outbox = stack.enter_context(Outbox(store, settings))
-        intake = stack.enter_context(closing(Intake(settings, store.parcels.extend)))
-        live = Live(settings, store, intake)  # reads every row while the scoring process starts
+        intake = stack.enter_context(closing(Intake(settings, store.unsent.extend)))
+        # This reads every row, while the scoring process starts.
+        live = Live(settings, store, declarations, intake)
         intake.wait_until_ready()
         stack.callback(live.health.stopping.set)
         live.health.keep_doing("outbox", outbox.publish, _OUTBOX_SECONDS)
-        live.health.keep_doing("mirror", live.reader.refresh, _MIRROR_SECONDS)
+        live.health.keep_doing("mirror", live.follow_state, _MIRROR_SECONDS)
         live.health.keep_doing("eviction", store.connection.refuse_eviction, _MIRROR_SECONDS)
+        live.health.keep_doing("scoring", intake.check, _MIRROR_SECONDS)
         live.health.keep_doing("lag", live.measure_lag, _LAG_SECONDS)
         yield live
         if not live.health.problem:  # or it stays in Redis, for whichever process comes next
             outbox.publish()
 
 
-def _went_back(settings: Settings, store: RedisStore) -> bool:
-    """Whether Redis lost state while nothing ran. A request may come before a worker notices,
+def _notice_loss(settings: Settings, store: RedisStore) -> None:
+    """Redis may have lost state while nothing ran. A request may come before a worker notices,
     and its verdict would get a revision that consumers have already seen."""
     with open_admin(settings) as admin:
         past = PastWork.read(admin, settings)
-    return past.is_missing_from(store, store.positions())
+    if past.is_missing_from(store, store.positions()):
+        past.note_loss(store)

@@ -16,6 +16,7 @@ class MemoryRows:
     """A snapshot's rows in the shape of a Mirror. They never change."""
 
     def __init__(self, store: MemoryStore) -> None:
+        self.schema = store.schema
         self.reviews, self.subjects = store.tables["reviews"], store.tables["subjects"]
 
     def refresh(self) -> int:
@@ -36,13 +37,18 @@ class Reader:
             changed, rows = self._rows.refresh(), self._rows
             # A mirror starts a new table after a restore, which may also reuse a model's version.
             if not self._view or self._view.reviews is not rows.reviews:
-                columns, models = Columns(rows.reviews), Registry(self.store)
-                self._view = View(self.store, rows.reviews, rows.subjects, columns, models)
+                self._view = View(
+                    schema=rows.schema,
+                    store=self.store,
+                    reviews=rows.reviews,
+                    subjects=rows.subjects,
+                    columns=Columns(rows.schema, rows.reviews),
+                    models=Registry(self.store),
+                )
             elif changed:
                 self._view.columns.catch_up()
             yield self._view
 
     def refresh(self) -> None:
-        """Catch up now, so that the next page need not."""
         with self.view():
             pass

@@ -3,13 +3,15 @@
 import ipaddress
 import signal
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 import uvicorn
 
 from shillwatch.models.errors import UserError
+from shillwatch.models.schema.fields import Field
+from shillwatch.models.state.declarations import settle_declarations
 from shillwatch.replay.snapshot import load_swept
 from shillwatch.stream_app import logs
 from shillwatch.stream_app.settings import Settings
@@ -22,7 +24,12 @@ from shillwatch.stream_app.web.site import Site
 
 
 def serve(
-    settings: Settings, host: str, port: int, snapshot: Path | None, say: Callable[[str], None]
+    settings: Settings,
+    declared: Sequence[Field] | None,
+    host: str,
+    port: int,
+    snapshot: Path | None,
+    say: Callable[[str], None],
 ) -> None:
     logs.start_logging()
     token = settings.token.get_secret_value() if settings.token else None
@@ -31,9 +38,11 @@ def serve(
         listener = stack.enter_context(_bind(host, port, protected=access.needs_token))
         if snapshot:
             store = load_swept(snapshot)
+            for change in settle_declarations(store, declared):
+                logs.info(change)
             site = Site(snapshot.name, Reader(store, MemoryRows(store)), access, None)
         else:
-            live = stack.enter_context(open_live(settings))
+            live = stack.enter_context(open_live(settings, declared))
             site = Site(settings.namespace, live.reader, access, live)
         config = uvicorn.Config(
             create_app(site, [host, *settings.allowed_hosts.split(",")]),
@@ -52,8 +61,8 @@ def serve(
             signal.signal(stop, server.handle_exit)
         say(f"Serving {site.name}{' read-only' if snapshot else ''} at {_url(listener)}")
         server.run([listener])
-        if site.live and site.live.failure:
-            raise UserError(site.live.failure)
+        if site.live and site.live.health.failure:
+            raise UserError(site.live.health.failure)
 
 
 class _Server(uvicorn.Server):
@@ -63,7 +72,7 @@ class _Server(uvicorn.Server):
 
     async def on_tick(self, counter: int) -> bool:
         """Whether to stop."""
-        return await super().on_tick(counter) or bool(self._live and self._live.failure)
+        return await super().on_tick(counter) or bool(self._live and self._live.health.failure)
 
 
 def _bind(host: str, port: int, *, protected: bool) -> socket.socket:

@@ -1,110 +1,68 @@
-"""Faust's consumer, changed to hand over whole fetches and to leave offsets to its caller.
-
-Faust's own path spends more on each message than scoring does, and always resumes from Kafka's
-offsets, where those in Redis are the true ones. All use of Faust's internals is in this file.
-"""
+"""Faust's Kafka consumer, told where to resume: the offsets in Redis are the true ones."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
-from typing import Any
+from collections.abc import AsyncIterator, Mapping
+from typing import cast
 
-from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
-from faust.transport.drivers import aiokafka as driver
-from faust.types import TP
+import faust
+from faust.transport.drivers import aiokafka
+from faust.types import TP, AgentT, ChannelT, Message
 
 from shillwatch.stream_app import logs
 from shillwatch.stream_app.kafka.topics import Offsets
+from shillwatch.stream_app.worker.handler import EventHandler
 
-# A fetch for quiet partitions holds up the next one for busy partitions of the same broker.
-_FETCH_WAIT_MILLISECONDS = 100
-_ROUND_TRIP_SECONDS = 0.003
-
-Fetched = dict[int, list[ConsumerRecord]]
+_LOW_BACKLOG = 600  # events that wait for the agent
+_BACKLOG_SECONDS = 0.005
 
 
-class _Thread(driver.AIOKafkaConsumerThread):
-    def _create_worker_consumer(self, transport: Any) -> Any:
-        consumer = super()._create_worker_consumer(transport)
-        consumer._fetch_max_wait_ms = _FETCH_WAIT_MILLISECONDS
-        consumer._isolation_level = "read_committed"  # an aborted event never happened
-        return consumer
+class ResumingConsumer(aiokafka.Consumer):
+    transport: "ResumingTransport"
 
-    async def run(self, job: Callable[..., Coroutine[Any, Any, Any]], *arguments: Any) -> Any:
-        """Await `job(aiokafka's consumer, *arguments)` in that consumer's own thread."""
-        coroutine = job(self._ensure_consumer(), *arguments)
-        return await asyncio.wrap_future(
-            asyncio.run_coroutine_threadsafe(coroutine, self.thread_loop)
-        )
+    async def start(self) -> None:
+        """An event of an aborted transaction never happened. Faust leaves such events out only if
+        this is set while it connects, and would afterwards take it to mean that we produce
+        in transactions."""
+        self.in_transaction = True
+        try:
+            await super().start()
+        finally:
+            self.in_transaction = False
 
-
-async def _fetch(
-    consumer: AIOKafkaConsumer, wanted: list[TopicPartition], seconds: float
-) -> Fetched:
-    """aiokafka fetches ahead only once, so what it holds is as old as the last batch's start.
-    Taking that lets it ask again, and the newer events then need not wait for another batch."""
-    held = await consumer.getmany(*wanted)
-    wait = min(seconds, _ROUND_TRIP_SECONDS) if held else seconds
-    newer = await consumer.getmany(*wanted, timeout_ms=1000 * wait) if wait else {}
-    return {at.partition: held.get(at, []) + newer.get(at, []) for at in held.keys() | newer.keys()}
-
-
-async def _seek(consumer: AIOKafkaConsumer, offsets: dict[TopicPartition, int]) -> None:
-    for partition, offset in offsets.items():
-        consumer.seek(partition, offset)
-
-
-async def _positions(consumer: AIOKafkaConsumer, wanted: list[TopicPartition]) -> Offsets:
-    return {at.partition: await consumer.position(at) for at in wanted}
-
-
-class BatchConsumer(driver.Consumer):
-    """`partitions` is None during a rebalance, and `generation` counts their changes."""
-
-    _thread: _Thread
-    topic: str
-    partitions: list[int] | None = None
-    generation = 0
-
-    async def join_group(self, topic: str) -> None:
-        self.topic = topic
-        await self.subscribe([topic])
-
-    async def fetch(self, partitions: list[int], seconds: float) -> Fetched:
-        """All that has arrived for these partitions, as soon as anything has."""
-        return await self._thread.run(_fetch, list(map(self._named, partitions)), seconds)
-
-    async def positions(self, partitions: list[int]) -> Offsets:
-        """Where the next fetch starts, which is past any transaction markers."""
-        return await self._thread.run(_positions, list(map(self._named, partitions)))
-
-    async def start_at(self, offsets: Offsets) -> None:
-        await self._thread.run(_seek, self._by_name(offsets))
-
-    async def report(self, offsets: Offsets) -> None:
-        """Tell Kafka how far the group has come."""
-        await self._thread.run(AIOKafkaConsumer.commit, self._by_name(offsets))
-
-    async def on_partitions_revoked(self, revoked: set[TP]) -> None:
-        self.partitions = None
-        self.generation += 1
+    async def seek_to_committed(self) -> Mapping[TP, int]:
+        """Faust calls this after every rebalance, before it lets events flow again."""
+        assigned = self.assignment()
+        offsets = await self._resume(assigned)
+        starts = {each: offsets[each.partition] for each in assigned & self.assignment()}
+        await self.seek_wait(starts)
+        return starts
 
     async def on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
-        self.partitions = sorted(at.partition for at in assigned)
-        self.generation += 1
-        logs.info("Assigned", partitions=self.partitions)
+        await super().on_partitions_assigned(assigned, generation_id)
+        if not assigned:  # there are more workers than partitions, so Faust will not seek
+            self.add_future(self._resume(assigned))
 
-    def verify_event_path(self, now: float, tp: TP) -> None:
-        """Faust's check for stalled streams knows only of its own path."""
+    async def getmany(self, timeout: float) -> AsyncIterator[tuple[TP, Message]]:
+        """Fetch only when the agent is nearly through, so that one fetch bounds the memory.
+        Faust's own bound counts messages, however large they are."""
+        while self.transport.backlog() > _LOW_BACKLOG:
+            await asyncio.sleep(_BACKLOG_SECONDS)
+        async for message in super().getmany(timeout):
+            yield message
 
-    def _new_consumer_thread(self) -> _Thread:
-        return _Thread(self, loop=self.loop, beacon=self.beacon)
-
-    def _by_name(self, offsets: Offsets) -> dict[TopicPartition, int]:
-        return {self._named(partition): offset for partition, offset in offsets.items()}
-
-    def _named(self, partition: int) -> TopicPartition:
-        return TopicPartition(self.topic, partition)
+    async def _resume(self, assigned: set[TP]) -> Offsets:
+        handler, partitions = self.transport.handler, sorted(each.partition for each in assigned)
+        offsets = await handler.in_thread(handler.resume, partitions)
+        logs.info("Assigned", partitions=partitions)
+        return offsets
 
 
-class BatchTransport(driver.Transport):
-    Consumer = BatchConsumer
+class ResumingTransport(aiokafka.Transport):
+    Consumer = ResumingConsumer
+
+    def __init__(self, app: faust.App, handler: EventHandler, agent: AgentT) -> None:
+        super().__init__(app.conf.broker_consumer, app)
+        self.handler, self._agent = handler, agent
+
+    def backlog(self) -> int:
+        return cast(ChannelT, self._agent.channel_iterator).queue.qsize()

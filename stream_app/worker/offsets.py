@@ -2,19 +2,21 @@
 
 from typing import NamedTuple
 
-from kafka import KafkaAdminClient
+from kafka import KafkaAdminClient, TopicPartition
 
 from shillwatch.models.errors import UserError
 from shillwatch.models.state.store import Changes, Position
 from shillwatch.models.state.transfer import LOG_ID
 from shillwatch.stream_app import logs
 from shillwatch.stream_app.kafka import topics
-from shillwatch.stream_app.kafka.clients import KafkaUnavailable, open_admin
+from shillwatch.stream_app.kafka.clients import KafkaUnavailable, open_admin, open_consumer
 from shillwatch.stream_app.kafka.topics import Offsets
 from shillwatch.stream_app.past_work import PastWork
 from shillwatch.stream_app.redis.restore import JUST_RESTORED, STARTS_ANYWHERE
 from shillwatch.stream_app.redis.store import RedisStore
 from shillwatch.stream_app.settings import Settings
+
+_PROBE_MILLISECONDS = 500
 
 
 class Log(NamedTuple):
@@ -25,7 +27,8 @@ class Log(NamedTuple):
 
 def resume_positions(
     store: RedisStore, settings: Settings, partitions: list[int], *, skip_lost: bool
-) -> dict[int, Position]:
+) -> tuple[dict[int, Position], Offsets]:
+    """How far these partitions have been applied, and where to read them from."""
     # Each side is read before the one that it must not be ahead of: other workers go on.
     with open_admin(settings) as admin:
         past = PastWork.read(admin, settings)
@@ -35,17 +38,34 @@ def resume_positions(
     if not log.first.keys() >= set(partitions):
         raise KafkaUnavailable(f"{settings.events_topic} lacks a partition that was assigned")
     stored = _usable_positions(store, settings, log, stored, skip_lost=skip_lost)
-    positions = {p: stored.get(p, Position(log.first[p], 0.0)) for p in partitions}
+    everywhere = {p: stored.get(p, Position(first, 0.0)) for p, first in log.first.items()}
+    positions = {partition: everywhere[partition] for partition in partitions}
 
-    if past.is_missing_from(store, positions):
+    if past.is_missing_from(store, everywhere):
         logs.warning(
             "Redis lacks events that were applied before. Catching up. A history that came by "
             "`restore` is not in Kafka: restore it again",
-            events=past.events_beyond(positions),
+            events=past.events_beyond(store, everywhere),
         )
-        store.reopen(rewound=True)
+        past.note_loss(store)
     store.commit(Changes(values={LOG_ID: log.id, JUST_RESTORED: None}, positions=positions))
-    return positions
+    # After a crash the group's offsets are a moment behind. Reading that moment again changes
+    # nothing, and lets Faust bring them up to date.
+    starts = {p: min(at.offset, past.reported.get(p, at.offset)) for p, at in positions.items()}
+    return positions, {p: max(offset, log.first[p]) for p, offset in starts.items()}
+
+
+def eventless_offsets(settings: Settings, starts: Offsets) -> dict[int, range]:
+    """From each start, the offsets that hold only transaction markers or aborted events."""
+    gaps = {}
+    options = {"isolation_level": "read_committed", "auto_offset_reset": "none"}
+    with open_consumer(settings, **options) as consumer:
+        for partition, start in starts.items():
+            consumer.assign([at := TopicPartition(settings.events_topic, partition)])
+            consumer.seek(at, start)
+            found = consumer.poll(_PROBE_MILLISECONDS, max_records=1).get(at)
+            gaps[partition] = range(start, found[0].offset if found else consumer.position(at))
+    return {partition: gap for partition, gap in gaps.items() if gap}
 
 
 def read_log(admin: KafkaAdminClient, settings: Settings) -> Log:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from shillwatch.models.learning.reports import recent_time
+from shillwatch.models.graph.clock import recent_time
 from shillwatch.models.state.store import Position
 
 _TIMES_KEPT = 32

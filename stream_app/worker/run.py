@@ -7,35 +7,41 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NoReturn
 
+from shillwatch.models.schema.fields import Field
 from shillwatch.stream_app import logs
 from shillwatch.stream_app.health import TRANSIENT_ERRORS, Health
 from shillwatch.stream_app.kafka.topics import create_topics
 from shillwatch.stream_app.redis.outbox import Outbox
 from shillwatch.stream_app.settings import Settings
 from shillwatch.stream_app.sweeper.child import SweeperChild
-from shillwatch.stream_app.worker.app import run_app
 from shillwatch.stream_app.worker.endpoint import serve_endpoint
+from shillwatch.stream_app.worker.handler import PUBLISHING, EventHandler
+from shillwatch.stream_app.worker.membership import stay_in_group
 from shillwatch.stream_app.worker.metrics import Metrics
 from shillwatch.stream_app.worker.monitor import KAFKA, Monitor
-from shillwatch.stream_app.worker.scoring import PUBLISHING, Scoring
 
 _LAST_PUBLISH_SECONDS = 2
 _LONGEST_STOP_SECONDS = 9  # Docker kills after 10
 
 
 def run_worker(
-    settings: Settings, metrics_host: str, metrics_port: int | None, *, skip_lost: bool
+    settings: Settings,
+    declared: Sequence[Field] | None,
+    metrics_host: str,
+    metrics_port: int | None,
+    *,
+    skip_lost: bool,
 ) -> NoReturn:
     """A server that is not there at the start is an error. One that goes away is waited for."""
     logs.start_logging()
     health, metrics = Health(), Metrics()
-    scoring = Scoring(settings, health, metrics, skip_lost=skip_lost)
-    scoring.check()
     create_topics(settings)
-    monitor = Monitor(settings, scoring, health, metrics)
+    handler = EventHandler(settings, declared, health, metrics, skip_lost=skip_lost)
+    monitor = Monitor(settings, handler, health, metrics)
     port = serve_endpoint(metrics_host, metrics_port, metrics.registry, monitor.problem)
     monitor.metrics_port = port
     for number in (signal.SIGTERM, signal.SIGINT):
@@ -44,19 +50,19 @@ def run_worker(
 
     _tune_interpreter()
     threading.Thread(target=_stop_at_the_latest, args=[health], daemon=True).start()
-    outbox, sweeper = Outbox(scoring.store, settings), SweeperChild(settings)
-    courier = health.keep_doing(
+    outbox, sweeper = Outbox(handler.store, settings), SweeperChild(settings)
+    publishing = health.keep_doing(
         PUBLISHING, lambda: metrics.published.inc(outbox.publish_when_due()), rest=0
     )
     health.keep_doing("redis", monitor.look_at_redis, rest=1)
     health.keep_doing(KAFKA, monitor.watch_kafka, rest=1)
     health.keep_doing("sweeper", sweeper.keep_alive, rest=1)
-    asyncio.new_event_loop().run_until_complete(run_app(settings, scoring, health))
+    asyncio.new_event_loop().run_until_complete(stay_in_group(settings, handler, health))
 
     sweeper.stop()
-    scoring.store.has_parcels.set()
-    courier.join(_LAST_PUBLISH_SECONDS)
-    if not health.problem and not courier.is_alive():  # or the next worker finds what is left
+    handler.store.has_unsent.set()
+    publishing.join(_LAST_PUBLISH_SECONDS)
+    if not health.problem and not publishing.is_alive():  # or the next worker finds what is left
         with suppress(*TRANSIENT_ERRORS):
             outbox.publish()
     with suppress(*TRANSIENT_ERRORS):

@@ -16,6 +16,7 @@ ROOT = Path(__file__).parents[2]
 def run(*command, cwd=None):
     done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+    return done.stdout
 
 
 def uv(*arguments):
@@ -56,12 +57,17 @@ def test_replay_runs_outside_the_checkout_and_leaves_no_stray_file(package, tmp_
     shutil.rmtree(source)
     folder.mkdir()
     scratch.mkdir()
-    for decoy in ("models.py", "replay.py"):
+    (folder / "models").mkdir()
+    for decoy in ("models/__init__.py", "replay.py"):
         (folder / decoy).write_text("raise SystemExit('imported from the working directory')")
+    names = "import importlib.metadata as m; print(*m.packages_distributions().items())"
+    ours = re.findall(r"'(\w+)', \['shillwatch'\]", run(venv / "bin" / "python", "-c", names))
+    assert ours == ["shillwatch"]
+    run(venv / "bin" / "python", "-B", "-c", "import shillwatch.replay.simulator", cwd=folder)
     monkeypatch.setenv("TMPDIR", str(scratch))
     dump = ROOT / "examples" / "reviews.csv"
     run(venv / "bin" / "shillwatch", "replay", dump, "--out", "out", cwd=folder)
-    assert {path.name for path in folder.iterdir()} == {"models.py", "replay.py", "out"}
+    assert {path.name for path in folder.iterdir()} == {"models", "replay.py", "out"}
     assert list(scratch.iterdir()) == []
     assert (folder / "out" / "scores.csv").read_text().count("\n") > 100
     assert "<svg" in (folder / "out" / "report.html").read_text()

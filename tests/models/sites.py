@@ -1,6 +1,7 @@
 """Shorthand for writing events and reading back what the detector made of them."""
 
 import functools
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -8,16 +9,24 @@ import polars as pl
 
 from shillwatch.models.alerts.outgoing import announced_alerts
 from shillwatch.models.detector import Detector
+from shillwatch.models.graph.evidence import stored_arrival_evidence
 from shillwatch.models.graph.nodes import COUNTERS
 from shillwatch.models.schema.events import decode_event
+from shillwatch.models.schema.fields import Schema
 from shillwatch.models.schema.frames import event_frame
-from shillwatch.models.schema.ids import entity_key, entity_keys
+from shillwatch.models.schema.ids import field_key, review_keys
 from shillwatch.models.state.memory_store import MemoryStore
+from shillwatch.replay.config_file import read_config
+from shillwatch.replay.metrics import Ranking
 from shillwatch.replay.runner import Replay
 from shillwatch.replay.simulator import SimulationOptions, simulate
 
 DAY = 86_400
 START = 1_735_689_600  # where simulated streams begin
+BUILT_IN = Schema()
+SITE_FILE = Path(__file__).parents[2] / "examples" / "site.toml"
+SITE = Schema(read_config(SITE_FILE))
+DEVICE, SELLER = SITE.link("device_id"), SITE.link("seller")
 
 
 def review(review_id, day=0.0, **fields):
@@ -32,14 +41,16 @@ def event(kind_of_event, day, **fields):
     return {"type": kind_of_event, "time": START + day * DAY, **fields}
 
 
-def frame(events):
-    return event_frame([decode_event(msgspec.json.encode(each)) for each in events], None)
+def frame(events, schema=BUILT_IN):
+    return event_frame(
+        schema, [decode_event(schema, msgspec.json.encode(each)) for each in events], None
+    )
 
 
-def applied(*batches):
-    store = MemoryStore()
+def applied(*batches, schema=BUILT_IN):
+    store = MemoryStore(schema)
     for batch in batches:
-        Detector(store).process(frame(batch))
+        Detector(store).process(frame(batch, schema))
     return store
 
 
@@ -48,8 +59,8 @@ def traffic(reviews=4_000, seed=1, **options):
     return simulate(SimulationOptions(reviews=reviews, seed=seed, **options))
 
 
-def merged(events, extra):
-    return pl.concat([events, frame(extra)]).sort("time", maintain_order=True)
+def merged(events, extra, schema=BUILT_IN):
+    return pl.concat([events, frame(extra, schema)]).sort("time", maintain_order=True)
 
 
 def replayed(events, **options):
@@ -60,16 +71,26 @@ def replayed(events, **options):
 
 
 def rows(store, review_ids):
-    return store.rows("reviews", entity_keys("review", pl.Series(review_ids, dtype=pl.String)))
+    return store.rows("reviews", review_keys(pl.Series(review_ids, dtype=pl.String)))
 
 
 def row(store, review_id):
     return rows(store, [review_id])[0]
 
 
+def on_arrival(store, review_id, *fact):
+    return stored_arrival_evidence(store.schema, rows(store, [review_id])).get(fact, [None])[0]
+
+
 def counts(store, entity, name):
-    stored = store.counts(np.array([entity_key(entity, name)], np.uint64))[0]
+    stored = store.counts(np.array([field_key(store.schema.link(entity), name)], np.uint64))[0]
     return dict(zip(COUNTERS, stored.tolist(), strict=True))
+
+
+def hidden_ap(replay, truth, field="score"):
+    hidden = truth[len(truth) // 2 :].filter(~pl.col("reported"))
+    scores = rows(replay.store, hidden["review_id"])["verdict"][field]
+    return Ranking(hidden["fake"].to_numpy(), scores).average_precision()
 
 
 def alerts(store):

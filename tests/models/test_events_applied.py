@@ -6,9 +6,9 @@ import pytest
 from shillwatch.models.alerts.outgoing import announced_verdicts
 from shillwatch.models.arrival.removal import expire_reviews
 from shillwatch.models.detector import Detector
-from shillwatch.models.graph.evidence import unpack_seen
 from shillwatch.models.schema.events import BadEvent, decode_event
-from shillwatch.models.schema.ids import entity_keys
+from shillwatch.models.schema.fields import Schema
+from shillwatch.models.schema.ids import review_keys
 from shillwatch.models.state.memory_store import MemoryStore
 from shillwatch.models.state.rows import State
 from shillwatch.models.state.trail import read_trail
@@ -21,6 +21,7 @@ from tests.models.sites import (
     event,
     frame,
     label,
+    on_arrival,
     open_alerts,
     review,
     row,
@@ -28,10 +29,6 @@ from tests.models.sites import (
 )
 
 TEXT = "The best noodles in the whole town, and the owner gave us free tea with every bowl"
-
-
-def seen(store, review_id, name):
-    return unpack_seen(rows(store, [review_id])["seen"]).get(name, [None])[0]
 
 
 class Recorder(MemoryStore):
@@ -62,8 +59,8 @@ def test_counts_cover_the_earlier_events_of_a_batch_and_no_later_one():
     store = applied(
         [review("a", 0, ip="x"), review("b", 1, ip="x"), label("a", 2), review("c", 3, ip="x")]
     )
-    assert [seen(store, name, "ip_reviews") for name in "abc"] == [0, 1, 2]
-    assert [seen(store, name, "ip_reported") for name in "abc"] == [0, 0, 1]
+    assert [on_arrival(store, name, "ip", "source_reviews") for name in "abc"] == [0, 1, 2]
+    assert [on_arrival(store, name, "ip", "source_reported") for name in "abc"] == [0, 0, 1]
 
 
 def test_a_report_in_the_same_batch_leaves_the_arrival_verdict_as_it_was():
@@ -132,13 +129,13 @@ def test_a_deleted_review_stays_as_evidence_without_an_alert():
 def test_reviews_without_an_address_share_no_node(absent):
     store = applied([review(f"r{n}", ip=absent) for n in range(1_000)])
     assert not store.tables["reviews"].all["ip"].any()
-    assert seen(store, "r999", "ip_reviews") is None
+    assert on_arrival(store, "r999", "ip", "source_reviews") is None
 
 
 @pytest.mark.parametrize("absent", [None, "", "Unknown", "anonymous", "null"])
 def test_reviews_without_a_user_share_no_node(absent):
     store = applied([review(f"r{n}", user_id=absent) for n in range(1_000)])
-    assert seen(store, "r999", "user_reviews") is None
+    assert on_arrival(store, "r999", "user", "user_reviews") is None
 
 
 @pytest.mark.parametrize(
@@ -154,7 +151,10 @@ def test_reviews_without_a_user_share_no_node(absent):
 )
 def test_spellings_of_one_address_are_one_node(first, second, shared):
     assert (
-        seen(applied([review("a", ip=first), review("b", ip=second)]), "b", "ip_reviews") == shared
+        on_arrival(
+            applied([review("a", ip=first), review("b", ip=second)]), "b", "ip", "source_reviews"
+        )
+        == shared
     )
 
 
@@ -163,7 +163,7 @@ def test_spellings_of_one_address_are_one_node(first, second, shared):
 )
 def test_neighbouring_addresses_share_a_subnet(first, second):
     store = applied([review("a", ip=first), review("b", ip=second), review("c", ip="10.0.0.1")])
-    assert [seen(store, name, "subnet_reviews") for name in "bc"] == [1, 0]
+    assert [on_arrival(store, name, "ip", "subnet_reviews") for name in "bc"] == [1, 0]
 
 
 CHINESE = "这家店的牛肉面非常好吃，服务员的态度也很热情，下次还会带朋友一起来"
@@ -181,12 +181,12 @@ CHINESE = "这家店的牛肉面非常好吃，服务员的态度也很热情，
 )
 def test_a_disguised_copy_is_a_copy(original, copy):
     store = applied([review("a", text=original), review("b", text=copy)])
-    assert seen(store, "b", "copy_reviews") == 1
+    assert on_arrival(store, "b", "review", "copy_reviews") == 1
 
 
 def test_a_stock_phrase_is_no_copy():
     store = applied([review(name, text="Very good, thank you!") for name in "ab"])
-    assert seen(store, "b", "copy_reviews") is None
+    assert on_arrival(store, "b", "review", "copy_reviews") is None
 
 
 @pytest.mark.parametrize(
@@ -205,7 +205,9 @@ def test_a_stock_phrase_is_no_copy():
 )
 def test_a_bad_field_is_refused_by_name(field, value):
     with pytest.raises(BadEvent, match=field):
-        decode_event(f'{{"type": "review", "review_id": "r", "{field}": {value}}}'.encode())
+        decode_event(
+            Schema(), f'{{"type": "review", "review_id": "r", "{field}": {value}}}'.encode()
+        )
 
 
 def test_a_numeric_id_is_the_same_as_its_digits():
@@ -218,10 +220,15 @@ def test_a_numeric_id_is_the_same_as_its_digits():
 def test_trust_lasts_until_its_time_and_can_be_undone():
     trust = event("trust", 1, kind="ip", id="x", until=START + 5 * DAY)
     store = applied([review("a", 0, ip="x"), trust, review("b", 2, ip="x"), review("c", 6, ip="x")])
-    assert [seen(store, name, "ip_reviews") for name in "bc"] == [None, 2]
+    assert [on_arrival(store, name, "ip", "source_reviews") for name in "bc"] == [None, 2]
     undo = event("trust", 2, kind="ip", id="x", until=0)
     assert (
-        seen(applied([review("a", ip="x"), undo, trust, review("b", 3, ip="x")]), "b", "ip_reviews")
+        on_arrival(
+            applied([review("a", ip="x"), undo, trust, review("b", 3, ip="x")]),
+            "b",
+            "ip",
+            "source_reviews",
+        )
         == 1
     )
 
@@ -271,4 +278,4 @@ def test_expired_reviews_leave_with_their_counts_and_alerts():
     assert counts(store, "ip", "x") == counts(applied([review("new", 50, ip="x")]), "ip", "x")
     assert open_alerts(store) == {}
     (left,) = store.scan("reviews")
-    assert np.array_equal(left["key"], entity_keys("review", frame([review("new")])["review_id"]))
+    assert np.array_equal(left["key"], review_keys(frame([review("new")])["review_id"]))

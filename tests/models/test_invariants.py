@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from shillwatch.models.graph.nodes import COUNTERS, count_changes
+from shillwatch.models.schema.fields import Schema
 from shillwatch.models.state.keyed_rows import KeyIndex
 from tests.models.sites import alerts, applied, counts, event, label, review, rows
 
@@ -40,7 +41,7 @@ def by_id(found):
 def test_counters_are_the_sum_of_the_rows(log):
     store = applied(log)
     found = rows(store, IDS)
-    keys, sums = count_changes(found[:0], found)
+    keys, sums = count_changes(Schema(), found[:0], found)
     assert np.array_equal(store.counts(keys), sums)
     assert store._counts.sum(axis=0).tolist() == sums.sum(axis=0).tolist()  # and nothing besides
 

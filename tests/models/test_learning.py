@@ -6,11 +6,13 @@ import polars as pl
 import pytest
 
 from shillwatch.models.alerts.outgoing import reasons_of
-from shillwatch.models.graph.evidence import SEEN
+from shillwatch.models.graph.evidence import stored_arrival_evidence
 from shillwatch.models.learning.calibration import ReportCurve
 from shillwatch.models.learning.model import VERSIONS_KEPT, Catalogue, Registry
-from shillwatch.models.learning.reports import Reports, Sample
-from shillwatch.models.learning.scorer import sigmoid
+from shillwatch.models.learning.regression import sigmoid
+from shillwatch.models.learning.reports import Reports
+from shillwatch.models.learning.samples import Sample
+from shillwatch.models.schema.fields import Schema
 from shillwatch.models.schema.messages import Target
 from shillwatch.models.sweep.run import AlertPolicy
 from shillwatch.replay.metrics import Ranking
@@ -21,6 +23,7 @@ from tests.models.sites import (
     alerts,
     counts,
     frame,
+    hidden_ap,
     label,
     merged,
     open_alerts,
@@ -32,14 +35,8 @@ from tests.models.sites import (
 )
 
 
-def hidden_ap(replay, truth, field="score"):
-    hidden = truth[len(truth) // 2 :].filter(~pl.col("reported"))
-    scores = rows(replay.store, hidden["review_id"])["verdict"][field]
-    return Ranking(hidden["fake"].to_numpy(), scores).average_precision()
-
-
 def reason_codes(replay):
-    return {reason.code for reasons in reasons_of(replay.reviews) for reason in reasons}
+    return {reason.code for reasons in reasons_of(Schema(), replay.reviews) for reason in reasons}
 
 
 @pytest.fixture(scope="module")
@@ -126,7 +123,7 @@ def test_no_sweep_overrides_an_analyst():
     replay.sweep()
     assert not rows(replay.store, theirs)["verdict"]["score"].any()
     assert not {user, *theirs} & open_alerts(replay.store).keys()
-    assert counts(replay.store, "user", user)["suspect"] == 0
+    assert counts(replay.store, "user", user)["reliable_positive"] == 0
 
 
 def test_trust_retracts_the_alert_of_an_ip_for_good():
@@ -244,7 +241,7 @@ def test_the_days_before_a_short_export_do_not_count_as_quiet():
     ]
     replay = replayed(frame(events))
     assert "burst" not in reason_codes(replay)
-    assert np.isnan(replay.reviews["seen"][:, SEEN.index("burst_expected")]).all()
+    assert ("product", "burst_expected") not in stored_arrival_evidence(Schema(), replay.reviews)
 
 
 def test_made_up_times_are_no_evidence():
@@ -315,7 +312,7 @@ def test_confirmations_of_our_own_flags_do_not_raise_the_report_rate(rate):
 def test_a_model_with_a_non_finite_weight_is_never_published():
     registry = replayed(traffic().events).learner.registry
     good = registry.current()
-    poisoned = msgspec.structs.replace(good.arrival, intercept=float("nan"))
+    poisoned = msgspec.structs.replace(good.arrival, weights={"intercept": float("nan")})
     assert registry.publish(msgspec.structs.replace(good, arrival=poisoned)).version == good.version
 
 

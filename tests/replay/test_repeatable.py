@@ -26,6 +26,7 @@ from tests.models.sites import (
 
 SITE = traffic(3_000, text="chinese")
 IDS = SITE.truth["review_id"]
+RELEASED_FORMATS = [1]
 STORED = Path(__file__).with_name("snapshots")
 
 
@@ -91,9 +92,25 @@ def test_an_unknown_version_is_refused_untouched(whole, tmp_path):
     assert path.read_bytes() == before
 
 
+def with_zip_header(field, value):
+    """Set a byte in the archive's last directory entry: 8 has its flags, and 10 its method."""
+
+    def damage(data):
+        at = data.rindex(b"PK\x01\x02") + field
+        return data[:at] + bytes([value]) + data[at + 1 :]
+
+    return damage
+
+
 @pytest.mark.parametrize(
     "damage",
-    [lambda data: data[: len(data) // 2], lambda data: data[:500] + bytes(50) + data[550:]],
+    [
+        lambda data: data[: len(data) // 2],
+        lambda data: data[:500] + bytes(50) + data[550:],
+        with_zip_header(10, 77),
+        with_zip_header(10, 14),
+        with_zip_header(8, 1),
+    ],
 )
 def test_a_damaged_snapshot_is_refused(whole, tmp_path, damage):
     save_snapshot(whole.store, path := tmp_path / "state")
@@ -102,7 +119,7 @@ def test_a_damaged_snapshot_is_refused(whole, tmp_path, damage):
         load_snapshot(path)
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", RELEASED_FORMATS)
 def test_a_snapshot_of_every_released_format_opens_whole(version):
     """Keys, row layouts and term hashes are part of the format. Never remake these files."""
     replay = Replay(load_snapshot(STORED / f"version-{version}.snapshot").store)

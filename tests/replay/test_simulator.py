@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from shillwatch.models.errors import UserError
 from shillwatch.models.schema.events import decode_event
+from shillwatch.models.schema.fields import Schema
 from shillwatch.models.schema.frames import EVENT_SCHEMA, event_frame
 from shillwatch.replay.metrics import Ranking
 from shillwatch.replay.simulator import SimulationOptions, simulate
@@ -164,8 +165,11 @@ def test_only_templates_and_stock_phrases_repeat(language, unit, length):
 def test_the_files_hold_the_simulation(tmp_path, text):
     simulation = simulate(SimulationOptions(reviews=400, text=text))
     write_simulation(simulation, tmp_path, dump=False)
-    events = [decode_event(line) for line in (tmp_path / "events.jsonl").read_bytes().splitlines()]
-    assert event_frame(events, None).equals(simulation.events)
+    events = [
+        decode_event(Schema(), line)
+        for line in (tmp_path / "events.jsonl").read_bytes().splitlines()
+    ]
+    assert event_frame(Schema(), events, None).equals(simulation.events)
     header, *rows = csv.reader((tmp_path / "truth.csv").read_text().splitlines())
     assert header == ["review_id", "fake", "reported", "campaign", "campaign_kind"]
     assert rows == [

@@ -126,8 +126,8 @@ end
 local function write_outbox()
   call('HLEN', prefix .. 'outbox')
   call('ZCARD', prefix .. 'outbox:due')
-  later('HSET', prefix .. 'outbox', request.parcel, data('messages'))
-  later('ZADD', prefix .. 'outbox:due', milliseconds() + request.grace, request.parcel)
+  later('HSET', prefix .. 'outbox', request.outbox_entry, data('messages'))
+  later('ZADD', prefix .. 'outbox:due', milliseconds() + request.grace, request.outbox_entry)
 end
 
 local function write_log()
@@ -164,7 +164,7 @@ if request.nodes then add_counts(data('nodes'), data('deltas'), data('lengths'),
 if request.linked or request.unlinked then write_links(data('unlinked'), data('linked')) end
 write_trail()
 write_values()
-if request.parcel then write_outbox() end
+if request.outbox_entry then write_outbox() end
 write_log()
 carry_out()
 return number('change') + 1

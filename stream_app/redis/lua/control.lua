@@ -12,12 +12,20 @@ function actions.open(fresh, ended, floor_name, floor)
       call('HSET', prefix .. 'values', floor_name, math.max(floor, before))
     end
   end
-  return {meta.epoch, number('change')}
+  return {meta.epoch, number('change'), meta.schema or '{}'}
 end
 
-function actions.begin_restore(epoch)
+-- A new schema starts a new epoch, so nothing that was worked out under the old one is committed.
+function actions.declare(schema, old_epoch, epoch)
+  if is_restoring() then return redis.error_reply('RESTORING') end
+  if meta.epoch ~= old_epoch then return false end
+  return call('HSET', prefix .. 'meta', 'schema', schema, 'epoch', epoch)
+end
+
+function actions.begin_restore(epoch, schema)
   call('DEL', prefix .. 'meta')
-  return call('HSET', prefix .. 'meta', 'format', ARGV[2], 'epoch', epoch, 'restoring', caller)
+  call('HSET', prefix .. 'meta', 'format', ARGV[2], 'epoch', epoch, 'schema', schema)
+  return call('HSET', prefix .. 'meta', 'restoring', caller)
 end
 
 function actions.wipe(...)
@@ -58,18 +66,17 @@ end
 
 function actions.note(name, field, value) return call('HSET', prefix .. name, field, value) end
 
--- Pairs of name and messages: the parcels that are named, and some that are overdue.
-function actions.take_parcels(grace, overdue, ...)
-  local due, now, names, parcels = prefix .. 'outbox:due', milliseconds(), {...}, {}
-  for _, name in ipairs(call('ZRANGE', due, 0, now, 'BYSCORE', 'LIMIT', 0, overdue)) do
+-- Pairs of name and messages, of some entries that their writer has left for too long.
+function actions.take_overdue(grace, most)
+  local due, now, entries = prefix .. 'outbox:due', milliseconds(), {}
+  for i, name in ipairs(call('ZRANGE', due, 0, now, 'BYSCORE', 'LIMIT', 0, most)) do
     call('ZADD', due, now + grace, name)
-    names[#names + 1] = name
+    entries[i] = {name, call('HGET', prefix .. 'outbox', name)}
   end
-  for i, name in ipairs(names) do parcels[i] = {name, call('HGET', prefix .. 'outbox', name)} end
-  return parcels
+  return entries
 end
 
-function actions.drop_parcels(...)
+function actions.drop_entries(...)
   call('ZREM', prefix .. 'outbox:due', ...)
   return call('HDEL', prefix .. 'outbox', ...)
 end

@@ -23,14 +23,27 @@ function reads.trail(keys)
 end
 
 function reads.values(...) return call('HMGET', prefix .. 'values', ...) end
+
+function reads.reviews_and_values(keys, ...)
+  return {reads.column('reviews', 'rows', keys), reads.values(...)}
+end
+
 function reads.positions() return call('HGETALL', prefix .. 'positions') end
 
+-- A row that was written under another schema differs in length, at its end.
+local function fitted(row, width)
+  if row == '' or #row == width then return row end
+  return sub(row, 1, width) .. string.rep('\0', width - #row)
+end
+
 -- The rows of some pages, or nothing past the last one.
-function reads.pages(name, first, count)
+function reads.pages(name, first, count, width)
   if first * PAGE >= number(name .. ':used') then return false end
-  local pages = {}
+  local pages, width = {}, tonumber(width)
   for page = first, first + count - 1 do
-    pages[#pages + 1] = table.concat(call('LRANGE', page_of(name .. ':rows', page * PAGE), 0, -1))
+    local rows = call('LRANGE', page_of(name .. ':rows', page * PAGE), 0, -1)
+    for i = 1, #rows do rows[i] = fitted(rows[i], width) end
+    pages[#pages + 1] = table.concat(rows)
   end
   return table.concat(pages)
 end

@@ -4,10 +4,11 @@ from typing import Annotated, Any
 
 import msgspec
 
-from shillwatch.models.schema.events import Event
+from shillwatch.models.schema.events import Event, event_type
+from shillwatch.models.schema.fields import Schema
 from shillwatch.models.schema.messages import Alert, Verdict
+from shillwatch.stream_app.web.intake.applier import Accepted
 from shillwatch.stream_app.web.intake.parsing import MAX_EVENTS
-from shillwatch.stream_app.web.intake.scoring import Accepted
 from shillwatch.stream_app.web.queries.cases import Summary
 from shillwatch.stream_app.web.queries.reviews import StoredReview
 from shillwatch.stream_app.web.refusal import Problem
@@ -35,7 +36,7 @@ class Health(msgspec.Struct):
 
 
 Events = Event | Annotated[list[Event], msgspec.Meta(max_length=MAX_EVENTS)]
-_ALL = (Event, Verdict, Accepted, StoredReview, Entity, Alerts, Health, Problem)
+_ANSWERS = (Verdict, Accepted, StoredReview, Entity, Alerts, Health, Problem)
 
 
 def json_content(body: Any) -> dict[str, Any]:
@@ -52,8 +53,9 @@ def answers_to_events() -> Responses:
     return _responses({"anyOf": [one, {"type": "array", "items": one}]})
 
 
-def components() -> dict[str, Any]:
-    return msgspec.json.schema_components(_ALL, ref_template=_REFERENCE)[1]
+def components(schema: Schema) -> dict[str, Any]:
+    bodies = event_type(schema), *_ANSWERS
+    return msgspec.json.schema_components(bodies, ref_template=_REFERENCE)[1]
 
 
 def _schema(body: Any) -> dict[str, Any]:

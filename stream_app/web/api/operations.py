@@ -29,7 +29,7 @@ async def get_metrics(request: Request) -> Response:
 
 
 @router.get("/openapi.json", include_in_schema=False)
-def get_document(request: Request) -> Response:
+def get_document(request: Request, site: TheSite) -> Response:
     document = get_openapi(
         title="Shillwatch",
         version=version("shillwatch"),
@@ -37,6 +37,7 @@ def get_document(request: Request) -> Response:
         routes=request.app.routes,
     )
     bearer = {"type": "http", "scheme": "bearer", "description": "SHILLWATCH_TOKEN, if it is set"}
-    document["components"] = {"schemas": components(), "securitySchemes": {"token": bearer}}
+    schemas = components(site.reader.store.schema)
+    document["components"] = {"schemas": schemas, "securitySchemes": {"token": bearer}}
     document["security"] = [{"token": []}]
     return json_response(document)

@@ -7,7 +7,6 @@ import msgspec
 from fastapi import APIRouter, Query, Request, Response
 from starlette.convertors import PathConvertor, register_url_convertor
 
-from shillwatch.models.schema.messages import AlertKind
 from shillwatch.stream_app.web.api.bodies import (
     Alerts,
     Entity,
@@ -17,19 +16,18 @@ from shillwatch.stream_app.web.api.bodies import (
     json_content,
 )
 from shillwatch.stream_app.web.intake.parsing import is_list, parse_events
-from shillwatch.stream_app.web.parameters import After, Offset, moment
+from shillwatch.stream_app.web.parameters import After, Offset, check_alert_kind, moment
 from shillwatch.stream_app.web.queries.alerts import (
     AlertFilter,
     Showing,
-    add_campaign_details,
     alerts_at,
+    describe_campaign_alerts,
     find_alerts,
 )
 from shillwatch.stream_app.web.queries.cases import Order, find_case
 from shillwatch.stream_app.web.queries.reviews import StoredReview, find_review
-from shillwatch.stream_app.web.queries.view import CaseKind
 from shillwatch.stream_app.web.refusal import Refusal, json_response
-from shillwatch.stream_app.web.site import TheSite
+from shillwatch.stream_app.web.site import Site, TheSite
 
 MAX_PAGE = 500
 Limit = Annotated[int, Query(ge=1, le=MAX_PAGE)]
@@ -53,7 +51,7 @@ async def post_events(request: Request, site: TheSite) -> Response:
     """Apply one event, or a list in its order. Each that names a stored review is answered with
     that review's verdict."""
     intake, body = site.writable().intake, await request.body()
-    results = await intake.submit(parse_events(body, intake.stamps))
+    results = await intake.submit(parse_events(site.reader.store.schema, body, intake.stamps))
     return json_response(results if is_list(body) else results[0])
 
 
@@ -65,16 +63,37 @@ def get_review(id: str, site: TheSite) -> Response:
     raise Refusal(404, "No review has this id")
 
 
-def _add_entity_route(kind: CaseKind) -> None:
+def _entity(site: Site, kind: str, id_: str, order: Order, offset: int, limit: int) -> Response:
+    with site.reader.view() as view:
+        if not (case := find_case(view, kind, id_)):
+            raise Refusal(404, f"No review has this {kind}")
+        summary = msgspec.structs.asdict(case.summary(time.time()))
+        page = list(case.reviews(order, offset, limit).values())
+    return json_response(Entity(**summary, page=page))
+
+
+@router.get("/links/{name}/{id:any}", responses=answers(Entity))
+def get_link(
+    name: str,
+    id: str,
+    site: TheSite,
+    order: Order = "newest",
+    offset: Offset = 0,
+    limit: Limit = 50,
+) -> Response:
+    """The figures of one value of a declared link, such as a device, and a page of its reviews."""
+    schema = site.reader.store.schema
+    if not schema.link(name):
+        names = ", ".join(link.name for link in schema.links)
+        raise Refusal(404, f"No link of this name is declared. The links are {names}", "name")
+    return _entity(site, name, id, order, offset, limit)
+
+
+def _add_entity_route(kind: str) -> None:
     def get_entity(
         id: str, site: TheSite, order: Order = "newest", offset: Offset = 0, limit: Limit = 50
     ) -> Response:
-        with site.reader.view() as view:
-            if not (case := find_case(view, kind, id)):
-                raise Refusal(404, f"No review has this {kind}")
-            summary = msgspec.structs.asdict(case.summary(time.time()))
-            page = list(case.reviews(order, offset, limit).values())
-        return json_response(Entity(**summary, page=page))
+        return _entity(site, kind, id, order, offset, limit)
 
     router.get(
         f"/{kind}s/{{id:any}}",
@@ -92,7 +111,7 @@ for _kind in ("user", "ip", "product", "campaign"):
 def get_alerts(
     site: TheSite,
     status: Showing = "open",
-    kind: AlertKind | None = None,
+    kind: str | None = None,
     product: str | None = None,
     since: Written = None,
     until: Written = None,
@@ -102,8 +121,9 @@ def get_alerts(
     """Open alerts by falling score. `waiting` ones have a review that nobody has decided on."""
     wanted = AlertFilter(status, kind, product, moment(since, "since"), moment(until, "until"))
     with site.reader.view() as view:
+        check_alert_kind(view, kind)
         page = find_alerts(view, wanted, after, limit)
         alerts = alerts_at(view, page.places)
-        add_campaign_details(view, page.places, alerts)
+        describe_campaign_alerts(view, page.places, alerts)
     total = page.counts[kind] if kind else sum(page.counts.values())
     return json_response(Alerts(alerts, total, page.next))

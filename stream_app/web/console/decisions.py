@@ -10,18 +10,19 @@ from fastapi import Form as AsForm
 from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
+from shillwatch.models.arrays import Array
 from shillwatch.models.graph.nodes import DAY
 from shillwatch.models.schema.events import LATEST_TIME, MAX_NOTE_LENGTH, Event, Label, Trust
 from shillwatch.models.sentences import counted
-from shillwatch.models.state.rows import FAKE, GENUINE, Array
+from shillwatch.models.state.rows import FAKE, GENUINE
 from shillwatch.replay.report.formats import shortened
 from shillwatch.stream_app.web.console.rendering import DONE, kind_name, redirect
 from shillwatch.stream_app.web.console.sign_in import signed_name
 from shillwatch.stream_app.web.intake.parsing import MAX_EVENTS
-from shillwatch.stream_app.web.parameters import start_of
+from shillwatch.stream_app.web.parameters import check_alert_kind, start_of
 from shillwatch.stream_app.web.queries.cases import Case, case_by_key
 from shillwatch.stream_app.web.queries.history import decided_at
-from shillwatch.stream_app.web.queries.view import CaseKind, View
+from shillwatch.stream_app.web.queries.view import View
 from shillwatch.stream_app.web.refusal import Refusal
 from shillwatch.stream_app.web.site import Site, TheSite
 
@@ -40,7 +41,7 @@ class _Form(BaseModel):
 
 
 class Decision(_Form):
-    kind: Literal["review", "user", "ip", "campaign"]
+    kind: str
     key: Key
     label: Choice
     audit: bool = False
@@ -54,7 +55,7 @@ class Undo(_Form):
 
 
 class Trusting(_Form):
-    kind: Literal["user", "ip"]
+    kind: str
     key: Key
     until: date | None = None  # none withdraws the trust
 
@@ -145,17 +146,19 @@ def _labels(
     drawn = np.logical_or(view.columns["audited"][reviews], audit)  # a correction keeps the draw
     return [
         Label(review_id=id_, label=label, source="analyst", audit=at_random, **fields)
-        for id_, at_random in zip(view.ids("review", reviews), drawn.tolist(), strict=True)
+        for id_, at_random in zip(view.review_ids(reviews), drawn.tolist(), strict=True)
         if id_
     ]
 
 
 def _trusting(view: View, signature: _Signature, form: Trusting) -> _Action:
     case = _case(view, form.kind, form.key)
+    if not case.link:
+        raise Refusal(400, f"A {form.kind} cannot be trusted", "kind")
     until = start_of(form.until) + DAY if form.until else 0.0
     if form.until and not signature.time < until < LATEST_TIME:
         raise Refusal(400, "Trust must end today or later, and before the year 2200")
-    fields = signature.after(view.subject(case.key)["marked"])._asdict()
+    fields = signature.after(view.subject(case.key)["decided"])._asdict()
     events, who = [Trust(kind=form.kind, id=case.id, until=until, **fields)], kind_name(form.kind)
     if not form.until:
         return _Action(events, f"The {who} is no longer trusted.")
@@ -163,7 +166,8 @@ def _trusting(view: View, signature: _Signature, form: Trusting) -> _Action:
     return _Action(events, f"The {who} is trusted until {form.until}.", undo)
 
 
-def _case(view: View, kind: CaseKind, key: int) -> Case:
+def _case(view: View, kind: str, key: int) -> Case:
+    check_alert_kind(view, kind)
     case = case_by_key(view, kind, key)
     if case and case.id:
         return case

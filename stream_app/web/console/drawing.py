@@ -54,7 +54,7 @@ def draw(around: Neighbourhood) -> Drawing | None:
         x, top = margin + column * gap, (_TOP + height - len(layer) * _ROW) / 2
         boxes |= {node.key: Box(node, x, top + row * _ROW) for row, node in enumerate(layer)}
         headings.append(
-            Heading(x + BOX_WIDTH / 2, layer[0].kind, len(layer), around.totals[column])
+            Heading(x + BOX_WIDTH / 2, layer[0].link.name, len(layer), around.totals[column])
         )
     curves = [_curve(edge, boxes[edge.left], boxes[edge.right]) for edge in around.edges]
     curves.sort(key=lambda curve: curve.edge.score)  # the suspect ones lie on top

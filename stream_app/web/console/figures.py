@@ -1,70 +1,41 @@
 """The console's charts."""
 
-import math
 from datetime import UTC, datetime
-from typing import NamedTuple
 
 from shillwatch.models.graph.nodes import DAY
 from shillwatch.models.sentences import counted
-from shillwatch.replay.report.charts import Axis, Bars, bar_chart
+from shillwatch.replay.report.charts import Axis, Bars, Size, bar_chart
 from shillwatch.replay.report.formats import percent
 from shillwatch.replay.report.layout import Figure
 from shillwatch.stream_app.web.queries.traffic import Overview, Timeline
 
-WIDE = 1160, 220
-_LEFT, _TOP, _BOTTOM = 54, 12, 26  # margins
-_FEWEST_BARS = 12
-_LABEL_WIDTH = 110
+WIDE = Size(1160, 240)
+_FEWEST_BARS = 12  # so that a short timeline does not have huge ones
 
 
-class Stack(NamedTuple):
-    x: float
-    title: str
-    label: str | None
-    parts: list[tuple[str, float, float]]  # tone, top and height
-
-
-class Stacks(NamedTuple):
-    """A timeline, laid out for timeline.html."""
-
-    size: tuple[int, int]
-    left: int
-    slot: float
-    step: str
-    ticks: list[tuple[int, float]]
-    stacks: list[Stack]
-
-
-def stacks(timeline: Timeline, size: tuple[int, int]) -> Stacks:
-    step, floor = timeline.step, size[1] - _BOTTOM
-    counts = list(zip(timeline.reported, timeline.flagged, timeline.others, strict=True))
-    half = _rounded_up(max(map(sum, counts)) / 2)
-    scale, slot = (floor - _TOP) / (2 * half), (size[0] - _LEFT) / max(len(counts), _FEWEST_BARS)
-    every = math.ceil(_LABEL_WIDTH / slot)
-    bars = []
-    for place, (reported, flagged, others) in enumerate(counts):
-        start = datetime.fromtimestamp(timeline.start + place * step, UTC)
-        when = f"{start:%Y-%m-%d}" if step >= DAY else f"{start:%m-%d %H:%M}"
-        parts, top = [], float(floor)
-        for tone, count in (("high", reported), ("medium", flagged), ("low", others)):
-            top -= count * scale
-            parts += [(tone, round(top, 1), round(count * scale, 1))] * bool(count)
-        title = f"{when}: {reported:,} reported, {flagged:,} flagged, {others:,} others"
-        x = round(_LEFT + place * slot, 1)
-        has_label = place % every == 0 and x + _LABEL_WIDTH * 0.7 < size[0]
-        bars.append(Stack(x, title, when if has_label else None, parts))
+def timeline_chart(timeline: Timeline, size: Size) -> Figure:
+    step, spare = timeline.step, [0] * (_FEWEST_BARS - len(timeline.others))
+    series = [
+        Bars("Reported or confirmed", timeline.reported + spare, "high"),
+        Bars("Flagged", timeline.flagged + spare, "medium"),
+        Bars("Others", timeline.others + spare, "low"),
+    ]
+    form = "%Y-%m-%d" if step >= DAY else "%m-%d %H:%M"
+    starts = [
+        datetime.fromtimestamp(timeline.start + place * step, UTC).strftime(form)
+        for place in range(len(series[0].values))
+    ]
     unit = counted(int(step // DAY), "day") if step >= DAY else counted(int(step // 3600), "hour")
-    ticks = [(count, round(floor - count * scale, 1)) for count in (0, half, 2 * half)]
-    return Stacks(size, _LEFT, slot, unit, ticks, bars)
-
-
-def _rounded_up(value: float) -> int:
-    """
-    >>> _rounded_up(0.5), _rounded_up(61), _rounded_up(1200)
-    (1, 70, 2000)
-    """
-    unit = 10 ** max(math.floor(math.log10(value)), 0)
-    return math.ceil(value / unit) * unit
+    chart = bar_chart(
+        "Reviews over time",
+        starts,
+        series,
+        x_title=f"In steps of {unit}",
+        y=Axis("Reviews", least_step=1),
+        stacked=True,
+        size=size,
+    )
+    return Figure("Timeline", chart, "")
 
 
 def stars_chart(period: Overview) -> Figure | None:

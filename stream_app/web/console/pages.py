@@ -8,10 +8,9 @@ import numpy as np
 from fastapi import APIRouter, Query, Request, Response
 
 from shillwatch.models.graph.nodes import DAY
-from shillwatch.models.schema.messages import AlertKind
 from shillwatch.stream_app.web.console import figures
-from shillwatch.stream_app.web.console.rendering import page, redirect, url
-from shillwatch.stream_app.web.parameters import After, Id, start_of
+from shillwatch.stream_app.web.console.rendering import case_url, page, redirect
+from shillwatch.stream_app.web.parameters import After, Id, check_alert_kind, start_of
 from shillwatch.stream_app.web.queries import traffic
 from shillwatch.stream_app.web.queries.alerts import AlertFilter, Showing, alerts_at, find_alerts
 from shillwatch.stream_app.web.queries.audit import estimates, next_draw
@@ -32,7 +31,7 @@ def queue(
     request: Request,
     site: TheSite,
     status: Showing = "waiting",
-    kind: AlertKind | Literal[""] = "",
+    kind: Id = "",
     product: Id = "",
     since: Day = "",
     until: Day = "",
@@ -41,6 +40,7 @@ def queue(
     start, end = start_of(since) if since else None, start_of(until) + DAY if until else None
     wanted = AlertFilter(status, kind or None, product.strip(), start, end)
     with site.reader.view() as view:
+        check_alert_kind(view, wanted.kind)
         found = find_alerts(view, wanted, after, _ALERTS_SHOWN)
         alerts = alerts_at(view, found.places)
         # A group is shown with one of its reviews, which says more than its id.
@@ -51,7 +51,7 @@ def queue(
             for place in found.places
         ]
         rows = view.reviews.get(np.array(keys, np.uint64))
-        examples = stored_reviews(view.store, rows)
+        examples = stored_reviews(view.schema, view.store, rows)
         is_empty = not view.columns["posted"].any()
     return page(
         request,
@@ -70,7 +70,7 @@ def search_page(request: Request, site: TheSite, q: Id = "") -> Response:
     with site.reader.view() as view:
         found = [(case.kind, case.id, len(case.members)) for case in search(view, q)]
     if len(found) == 1:
-        return redirect(url(f"/{found[0][0]}", id=found[0][1]))
+        return redirect(case_url(*found[0][:2]))
     return page(request, "search", 200 if found else 404, q=q, found=found)
 
 
@@ -109,7 +109,7 @@ def overview(
         days=days,
         period=period,
         model=model,
-        timeline=period and figures.stacks(period.timeline, figures.WIDE),
+        timeline=period and figures.timeline_chart(period.timeline, figures.WIDE),
         by_stars=period and figures.stars_chart(period),
         workers=board.workers() if board else [],
         sweep_age=board.now() - sweep.time if board and sweep else None,

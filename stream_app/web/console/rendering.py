@@ -11,13 +11,14 @@ from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from starlette.exceptions import HTTPException
 
-from shillwatch.models.sentences import counted
+from shillwatch.models.schema.fields import BUILT_IN, noun_of
+from shillwatch.models.sentences import counted, plural
 from shillwatch.replay.report import formats
 from shillwatch.stream_app.web.console.assets import asset_url
 from shillwatch.stream_app.web.site import Site
 
 NAME, DONE = "name", "done"  # the cookies: who is signed in, and what they have just done
-_KIND_NAMES = {"ip": "IP", "user": "account"}
+_OWN_PAGES = ("review", "campaign", *(link.name for link in BUILT_IN))
 
 
 def url(path: str, **query: object) -> str:
@@ -27,6 +28,16 @@ def url(path: str, **query: object) -> str:
     """
     given = urlencode({name: value for name, value in query.items() if value})
     return f"{path}?{given}" if given else path
+
+
+def case_url(kind: str, id_: str, **query: object) -> str:
+    """
+    >>> case_url("ip", "203.0.113.7"), case_url("device_id", "d1")
+    ('/ip?id=203.0.113.7', '/link?name=device_id&id=d1')
+    """
+    if kind in _OWN_PAGES:
+        return url(f"/{kind}", id=id_, **query)
+    return url("/link", name=kind, id=id_, **query)
 
 
 def local_path(address: str) -> str:
@@ -68,7 +79,7 @@ def heat(score: float) -> str:
 
 
 def kind_name(kind: str, *, capital: bool = False) -> str:
-    name = _KIND_NAMES.get(kind, kind)
+    name = noun_of(kind)
     return name[0].upper() + name[1:] if capital else name
 
 
@@ -82,11 +93,14 @@ def templates() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals |= {"url": url, "asset_url": asset_url}
+    environment.globals |= {"url": url, "case_url": case_url, "asset_url": asset_url}
     environment.filters |= {
         "number": "{:,.0f}".format,
-        **{each.__name__: each for each in (moment, duration, heat, kind_name, counted)},
-        **{name: getattr(formats, name) for name in ("percent", "decimal", "shortened")},
+        **{each.__name__: each for each in (moment, duration, heat, kind_name, counted, plural)},
+        **{
+            name: getattr(formats, name)
+            for name in ("percent", "decimal", "shortened", "plain_value")
+        },
     }
     for name in environment.list_templates():
         environment.get_template(name)

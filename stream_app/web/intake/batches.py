@@ -1,4 +1,4 @@
-"""Gathers concurrent requests into batches for the scoring process.
+"""Gathers concurrent requests into batches for the process that applies them.
 
 A call to the detector costs much the same for one event as for a hundred. A request that finds
 the process idle goes at once; those that come meanwhile go together as the next batch.
@@ -6,128 +6,116 @@ the process idle goes at once; those that come meanwhile go together as the next
 
 import asyncio
 import multiprocessing
-import socket
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Callable, Sequence
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, wait
 from itertools import islice
 from typing import NamedTuple
 
 import msgspec
 
 from shillwatch.models.errors import UserError
-from shillwatch.models.schema.events import Event, encode_event
+from shillwatch.models.schema.events import Event
+from shillwatch.stream_app.kafka.event_messages import event_message
+from shillwatch.stream_app.kafka.publisher import Message
+from shillwatch.stream_app.redis.commit import OutboxEntry
 from shillwatch.stream_app.settings import Settings
+from shillwatch.stream_app.web.intake import applier
 from shillwatch.stream_app.web.intake.parsing import Stamps
-from shillwatch.stream_app.web.intake.scoring import Reply, score_batches
 from shillwatch.stream_app.web.refusal import Refusal
 
 MAX_WAITING_EVENTS = 20_000
 MAX_WAITING_BYTES = 100_000_000
 MAX_WAIT_SECONDS = 10
 _BATCH_EVENTS = 500  # Redis serves one commit at a time, and workers wait meanwhile
-_REPLY_BYTES = 2**26  # far more than the verdicts of one batch
+_STOPPED = "The scoring process has stopped"
 
 
 class _Request(NamedTuple):
-    events: list[bytes]
+    messages: list[Message]
     answers: asyncio.Future[list[msgspec.Raw]]
 
 
 class Intake:
-    """Talks to the scoring process in lines of JSON: a list of events, and then a Reply."""
-
-    def __init__(self, settings: Settings, on_parcels: Callable[[list[str]], None]) -> None:
+    def __init__(
+        self, settings: Settings, on_unsent: Callable[[list[tuple[str, OutboxEntry]]], None]
+    ) -> None:
         self.stamps = Stamps()
-        self.failure: str | None = None
-        self._on_parcels = on_parcels
+        self._settings, self._on_unsent = settings, on_unsent
         self._waiting: deque[_Request] = deque()
-        self._sent: list[_Request] = []
-        self._events = self._bytes = 0
-        self._socket, theirs = socket.socketpair()
-        context = multiprocessing.get_context("spawn")
-        self._process = context.Process(target=score_batches, args=(settings, theirs))
-        with theirs:
-            self._process.start()
+        self._events = self._bytes = 0  # that are waiting or being applied
+        self._applying: asyncio.Task[None] | None = None
+        self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+        self._started = self._pool.submit(applier.start, settings)
 
     def wait_until_ready(self) -> None:
-        with self._socket.makefile("rb") as lines:
-            if error := self._reply(lines.readline()).error:
-                raise UserError(error)
+        wait([self._started])
+        self.check()
+        self._started.result()
 
-    @asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
-        """Requests can be submitted, from the event loop, during this block."""
-        lines, self._writer = await asyncio.open_connection(sock=self._socket, limit=_REPLY_BYTES)
-        answering = asyncio.create_task(self._answer_all(lines))
-        yield
-        answering.cancel()
-        self._writer.close()
+    def check(self) -> None:
+        """Raise if the process has ended."""
+        try:
+            self._pool.submit(int)
+        except BrokenExecutor:
+            raise UserError(_STOPPED) from None
 
     def close(self) -> None:
-        self._socket.close()
-        self._process.join(10)
-        self._process.kill()
+        self._pool.shutdown(cancel_futures=True)
 
     async def submit(self, events: Sequence[Event]) -> list[msgspec.Raw]:
         """The answer to each event, once Kafka has it and the store shows it."""
-        if self.failure:
-            raise Refusal(503, self.failure)
         if self._events >= MAX_WAITING_EVENTS or self._bytes >= MAX_WAITING_BYTES:
             raise Refusal(429, "Too many events are waiting. Send this again later")
         if not events:
             return []
-        request = _Request(list(map(encode_event, events)), asyncio.Future())
-        self._waiting.append(request)
+        messages = [event_message(self._settings, event) for event in events]
+        self._waiting.append(request := _Request(messages, asyncio.Future()))
         self._count(request, 1)
-        self._send()
+        if not self._applying or self._applying.done():
+            self._applying = asyncio.create_task(self._apply_waiting())
         try:
             async with asyncio.timeout(MAX_WAIT_SECONDS):
                 return await request.answers
         except TimeoutError:  # the producer keeps trying for longer than a caller should wait
             raise Refusal(503, "Kafka or Redis does not answer. Send this again later") from None
 
-    def _send(self) -> None:
-        if self._sent or not self._waiting:
-            return
-        events: list[bytes] = []
-        while self._waiting and len(events) < _BATCH_EVENTS:
-            self._sent.append(self._waiting.popleft())
-            events += self._sent[-1].events
-        self._writer.write(b"[" + b",".join(events) + b"]\n")
-
-    async def _answer_all(self, lines: asyncio.StreamReader) -> None:
-        while not self.failure:
+    async def _apply_waiting(self) -> None:
+        loop = asyncio.get_running_loop()
+        while self._waiting:
+            requests, messages = self._next_batch()
             try:
-                line = await lines.readline()
-            except ConnectionError:
-                line = b""
-            self._answer(self._reply(line))
-
-    def _answer(self, reply: Reply) -> None:
-        done, self._sent = self._sent, []
-        if reply.error:  # those behind would only wait for the same outage
-            done += self._waiting
-            self._waiting.clear()
-        self._send()
-        self._on_parcels(reply.parcels)
-        answers = iter(reply.answers)
-        for request in done:
-            self._count(request, -1)
-            own = list(islice(answers, len(request.events)))
-            if request.answers.cancelled():
-                continue
-            if reply.error:
-                request.answers.set_exception(Refusal(503, reply.error))
+                reply = await loop.run_in_executor(self._pool, applier.apply, messages)
+            except (UserError, BrokenExecutor) as error:
+                self._refuse(requests, str(error) if isinstance(error, UserError) else _STOPPED)
             else:
+                self._on_unsent(reply.unsent)
+                self._answer(requests, reply.answers)
+
+    def _next_batch(self) -> tuple[list[_Request], list[Message]]:
+        requests: list[_Request] = []
+        messages: list[Message] = []
+        while self._waiting and len(messages) < _BATCH_EVENTS:
+            requests.append(self._waiting.popleft())
+            messages += requests[-1].messages
+        return requests, messages
+
+    def _answer(self, requests: list[_Request], answers: list[bytes]) -> None:
+        remaining = map(msgspec.Raw, answers)
+        for request in requests:
+            self._count(request, -1)
+            own = list(islice(remaining, len(request.messages)))
+            if not request.answers.cancelled():
                 request.answers.set_result(own)
 
-    def _reply(self, line: bytes) -> Reply:
-        if line.endswith(b"\n"):
-            return msgspec.json.decode(line, type=Reply)
-        self.failure = "The scoring process has stopped"
-        return Reply(error=self.failure)
+    def _refuse(self, requests: list[_Request], cause: str) -> None:
+        """Those that wait behind them too, since they would only meet the same outage."""
+        for request in [*requests, *self._waiting]:
+            self._count(request, -1)
+            if not request.answers.cancelled():
+                request.answers.set_exception(Refusal(503, cause))
+        self._waiting.clear()
 
     def _count(self, request: _Request, sign: int) -> None:
-        self._events += sign * len(request.events)
-        self._bytes += sign * sum(map(len, request.events))
+        self._events += sign * len(request.messages)
+        self._bytes += sign * sum(len(message.value) for message in request.messages)

@@ -12,12 +12,13 @@ from shillwatch.models.schema.events import (
     decode_event,
     encode_event,
 )
+from shillwatch.models.schema.fields import Schema
 from shillwatch.stream_app.web.refusal import Refusal
 
 MAX_EVENTS = 1_000
 _TICK = 1e-6
 _LIST = re.compile(rb"\s*\[")
-_FIELD = re.compile(r"`\$\.(\w+)`$|required field `(\w+)`$|^`(\w+)` ")
+_FIELD = re.compile(r"`\$\.([^`]+)`$|required field `(\w+)`$|^`([^`]+)` ")
 # A list read as a record of fixed length: the decoder skips the rest, where it would otherwise
 # build millions of tiny entries only for them to be refused.
 _ListStart = msgspec.defstruct(
@@ -43,10 +44,10 @@ def is_list(body: bytes) -> bool:
     return bool(_LIST.match(body))
 
 
-def parse_events(body: bytes, stamps: Stamps) -> list[Event]:
+def parse_events(schema: Schema, body: bytes, stamps: Stamps) -> list[Event]:
     """One bad event refuses the whole request, so nothing is half done."""
     if not is_list(body):
-        return [_event(body, stamps, None)]
+        return [_event(schema, body, stamps, None)]
     try:
         parts = list(filter(None, msgspec.structs.astuple(_list_decoder.decode(body))))
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
@@ -55,16 +56,16 @@ def parse_events(body: bytes, stamps: Stamps) -> list[Event]:
         raise Refusal(400, "The list is nested too deeply") from None
     if len(parts) > MAX_EVENTS:
         raise Refusal(413, f"A list may hold {MAX_EVENTS:,} events. Send it in parts")
-    return [_event(bytes(part), stamps, index) for index, part in enumerate(parts)]
+    return [_event(schema, bytes(part), stamps, index) for index, part in enumerate(parts)]
 
 
-def _event(message: bytes, stamps: Stamps, index: int | None) -> Event:
+def _event(schema: Schema, message: bytes, stamps: Stamps, index: int | None) -> Event:
     try:
-        event = decode_event(message)
+        event = decode_event(schema, message)
         if event.time is None:
             event.time = stamps.next()
         if len(message) > MAX_EVENT_BYTES // 2:  # a worker must accept it with its time too
-            decode_event(encode_event(event))
+            decode_event(schema, encode_event(event))
     except BadEvent as error:
         named = _FIELD.search(str(error))
         field = next(filter(None, named.groups())) if named else None

@@ -1,21 +1,22 @@
 """Open alerts of every kind, by falling score, filtered and in pages."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from shillwatch.models.alerts.campaign_details import describe_campaigns
+from shillwatch.models.alerts.campaign_details import add_campaign_details
 from shillwatch.models.alerts.outgoing import alert_id, review_alerts_of
-from shillwatch.models.alerts.subjects import KIND_NAMES, subject_alerts
-from shillwatch.models.schema.ids import entity_key
+from shillwatch.models.alerts.subjects import are_of_link, subject_alerts
+from shillwatch.models.arrays import Array, Keys
+from shillwatch.models.schema.fields import PRODUCT
+from shillwatch.models.schema.ids import field_key
 from shillwatch.models.schema.messages import Alert, AlertKind
-from shillwatch.models.state.rows import Array, Keys, is_open
+from shillwatch.models.state.rows import Kind, is_open
 from shillwatch.models.state.store import Notices
 from shillwatch.stream_app.web.queries.columns import among, highest
 from shillwatch.stream_app.web.queries.view import View
 
-KINDS: tuple[AlertKind, ...] = get_args(AlertKind)
 CURSOR_PATTERN = "^[0-9a-f]{24}$"
 # `waiting` alerts are the open ones that still need a person.
 Showing = Literal["open", "waiting"]
@@ -23,7 +24,7 @@ Showing = Literal["open", "waiting"]
 
 @dataclass(frozen=True)
 class AlertFilter:
-    """A user, an IP or a campaign passes if any of its reviews does."""
+    """A link's value or a campaign passes if any of its reviews does."""
 
     status: Showing = "open"
     kind: AlertKind | None = None
@@ -55,7 +56,7 @@ def find_alerts(view: View, wanted: AlertFilter, after: str | None, limit: int) 
     """Pages follow a cursor, so deciding on one page makes the next skip nothing."""
     reviews, counts = _passing_reviews(view, wanted), {}
     places: list[Place] = []
-    for kind in KINDS:
+    for kind in view.alert_kinds:
         positions, scores, keys = _candidates(view, kind, reviews)
         counts[kind] = len(positions)
         if wanted.kind in (None, kind):
@@ -73,7 +74,7 @@ def _passing_reviews(view: View, wanted: AlertFilter) -> Array | None:
     if wanted.status == "waiting":
         tests += [columns["undecided"], columns["suspect"]]
     if wanted.product:
-        key = entity_key("product", wanted.product)
+        key = field_key(PRODUCT, wanted.product)
         tests.append((columns["product"] == np.uint64(key)) & bool(key))
     if wanted.since is not None:
         tests.append(columns["time"] >= wanted.since)
@@ -89,10 +90,13 @@ def _candidates(view: View, kind: AlertKind, reviews: Array | None) -> tuple[Arr
         positions = np.flatnonzero(alerted) if reviews is None else reviews[alerted[reviews]]
         return positions, columns["score"][positions], columns["key"][positions]
     subjects = view.subjects.all
-    (number,) = (number for number, name in KIND_NAMES.items() if name == kind)
-    positions = np.flatnonzero(is_open(subjects["verdict"]) & (subjects["kind"] == number))
+    link = view.schema.link(kind)
+    of_kind = (
+        are_of_link(view.schema, subjects, link) if link else subjects["kind"] == Kind.CAMPAIGN
+    )
+    positions = np.flatnonzero(is_open(subjects["verdict"]) & of_kind)
     if reviews is not None:
-        keys, theirs = subjects["key"][positions], columns[kind][reviews]
+        keys, theirs = subjects["key"][positions], view.keys_of(kind)[reviews]
         positions = positions[among(keys, theirs[among(theirs, keys)])]
     return positions, subjects["verdict"]["score"][positions], subjects["key"][positions]
 
@@ -110,15 +114,14 @@ def alerts_at(view: View, places: list[Place]) -> list[Alert]:
     positions = np.array([place.position for place in places], np.int64)
     on_review = np.array([place.kind == "review" for place in places], bool)
     rows = view.rows(positions[on_review])
-    alerts = review_alerts_of(Notices(rows, view.store.content(rows["key"].copy())["review_id"]))
+    ids = view.store.content(rows["key"].copy())["review_id"]
+    alerts = review_alerts_of(Notices(view.schema, rows, ids))
     alerts += subject_alerts(view.store, view.subjects.all.take(positions[~on_review]))
     by_id = {alert.alert_id: alert for alert in alerts}
     return [by_id[alert_id(place.kind, place.key)] for place in places]
 
 
-def add_campaign_details(view: View, places: list[Place], alerts: list[Alert]) -> None:
+def describe_campaign_alerts(view: View, places: list[Place], alerts: list[Alert]) -> None:
     keys = np.array([place.key for place in places if place.kind == "campaign"], np.uint64)
     members = np.flatnonzero(among(view.columns["campaign"], keys))
-    details = describe_campaigns(view.store, view.rows(members)) if len(members) else {}
-    for place, alert in zip(places, alerts, strict=True):
-        alert.campaign = details.get(place.key)
+    add_campaign_details(view.store, alerts, view.rows(members))

@@ -1,35 +1,38 @@
-"""Cases: a review, or all the reviews of a user, an IP, a product or a campaign."""
+"""Cases: a review, or all the reviews of a campaign or of one value of a link."""
 
 import re
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal
 
 import msgspec
 import numpy as np
 
 from shillwatch.models.alerts.outgoing import alert_id, iso_times
+from shillwatch.models.alerts.ratings import rating_with_and_without
 from shillwatch.models.alerts.subjects import subject_alerts
-from shillwatch.models.schema.ids import entity_key
+from shillwatch.models.arrays import Array
+from shillwatch.models.schema.fields import Field
+from shillwatch.models.schema.ids import field_key, review_key
 from shillwatch.models.schema.messages import Alert
-from shillwatch.models.state.rows import FAKE, GENUINE, Array, is_open
+from shillwatch.models.state.rows import FAKE, GENUINE, is_open
 from shillwatch.stream_app.web.queries.columns import highest
 from shillwatch.stream_app.web.queries.reviews import StoredReview, stored_reviews
-from shillwatch.stream_app.web.queries.view import CaseKind, View
+from shillwatch.stream_app.web.queries.view import View
 
-CASE_KINDS: tuple[CaseKind, ...] = get_args(CaseKind)
 Order = Literal["newest", "score"]
-_ALERT_ID = re.compile(r"(?:(?:review|user|ip|campaign)-)?([0-9a-f]{16})")
+_ALERT_ID = re.compile(r"(?:.+-)?([0-9a-f]{16})")
 
 
 class Summary(msgspec.Struct, kw_only=True):
-    """The reviews of a user, an IP, a product or a campaign, in figures.
+    """The reviews of a user, an IP, a product, a declared link's value or a campaign, in figures.
 
     `reported` are labelled fake and `cleared` genuine, by the filter or an analyst. `flagged`
     counts those that are flagged and have no label. `score` is the mean of all scores, and
-    `rating_without` leaves out the reported and the flagged.
+    `rating_without` leaves out the reported and the flagged. `links` counts the different values
+    of each declared link.
     """
 
-    kind: CaseKind
+    kind: str
     id: str
     reviews: int
     reported: int
@@ -39,6 +42,7 @@ class Summary(msgspec.Struct, kw_only=True):
     users: int
     ips: int
     products: int
+    links: dict[str, int]
     rating: float | None
     rating_without: float | None
     first: str
@@ -51,7 +55,7 @@ class Summary(msgspec.Struct, kw_only=True):
 @dataclass(frozen=True)
 class Case:
     view: View
-    kind: CaseKind
+    kind: str
     key: int
     members: Array  # never empty
 
@@ -59,14 +63,20 @@ class Case:
     def id(self) -> str:
         if self.kind == "campaign":
             return alert_id("campaign", self.key)
-        return self.view.ids(self.kind, self.members[:1])[0]
+        if self.link:
+            return self.view.link_ids(self.link, self.members[:1])[0]
+        return self.view.review_ids(self.members[:1])[0]
+
+    @property
+    def link(self) -> Field | None:
+        return self.view.schema.link(self.kind)
 
     def column(self, name: str) -> Array:
         return self.view.columns[name][self.members]
 
     def decidable(self) -> Array:
         """The reviews that one decision covers. In a group, no earlier decision is replaced, and
-        an account or an IP may have honest reviews too."""
+        an account or a source may have honest reviews too."""
         if self.kind == "review":
             return self.members
         accused = (
@@ -77,7 +87,9 @@ class Case:
     def reviews(self, order: Order, offset: int, limit: int) -> dict[int, StoredReview]:
         values = self.column("time" if order == "newest" else "score")
         shown = highest(values, self.column("key"), offset + limit)[offset:]
-        return stored_reviews(self.view.store, self.view.rows(self.members[shown]))
+        return stored_reviews(
+            self.view.schema, self.view.store, self.view.rows(self.members[shown])
+        )
 
     def review(self) -> StoredReview | None:
         """None if it was erased a moment ago."""
@@ -97,6 +109,14 @@ class Case:
         first, last = iso_times(np.array([times.min(), times.max()]))
         subject = self.view.subject(self.key)
         until, alerted = subject["until"][0], is_open(subject["verdict"])[0]
+        declared = [link for link in self.view.schema.links if not link.is_built_in]
+        tenths = self.column("rating")
+        rating, rating_without = rating_with_and_without(
+            all_tenths=tenths.sum(),
+            all_rated=int(np.count_nonzero(tenths)),
+            suspect_tenths=tenths[flagged].sum(),
+            suspect_rated=int(np.count_nonzero(tenths[flagged])),
+        )
         return Summary(
             kind=self.kind,
             id=self.id,
@@ -105,8 +125,9 @@ class Case:
             users=_distinct(self.column("user")),
             ips=_distinct(self.column("ip")),
             products=_distinct(self.column("product")),
-            rating=_mean_rating(self.column("rating")),
-            rating_without=_mean_rating(self.column("rating")[~flagged]),
+            links={link.name: _distinct(self.column(link.column)) for link in declared},
+            rating=rating,
+            rating_without=rating_without,
             first=first,
             last=last,
             trusted=bool(until > now),
@@ -115,38 +136,36 @@ class Case:
         )
 
 
-def case_by_key(view: View, kind: CaseKind, key: int) -> Case | None:
+def case_by_key(view: View, kind: str, key: int) -> Case | None:
     members = view.members(kind, key)
     return Case(view, kind, key, members) if len(members) else None
 
 
-def find_case(view: View, kind: CaseKind, id_: str) -> Case | None:
+def find_case(view: View, kind: str, id_: str) -> Case | None:
     if kind != "campaign":
-        return case_by_key(view, kind, entity_key(kind, id_))
+        link = view.schema.link(kind)
+        return case_by_key(view, kind, field_key(link, id_) if link else review_key(id_))
     match = _ALERT_ID.fullmatch(id_)
     return case_by_key(view, kind, int(match[1], 16)) if match else None
 
 
 def groups_of(review: Case) -> list[Case]:
-    """The account, IP, product and campaign of a review, as far as it has them."""
-    kinds = (kind for kind in CASE_KINDS if kind != "review")
-    found = (case_by_key(review.view, kind, int(review.column(kind)[0])) for kind in kinds)
+    """The links and the campaign of a review, as far as it has them."""
+    view, position = review.view, review.members[0]
+    kinds = (kind for kind in view.case_kinds if kind != "review")
+    found = (case_by_key(view, kind, int(view.keys_of(kind)[position])) for kind in kinds)
     return list(filter(None, found))
 
 
 def search(view: View, text: str) -> list[Case]:
     """Whatever has this id, or an alert with this id."""
-    found = [find_case(view, kind, text) for kind in CASE_KINDS]
+    found = [find_case(view, kind, text) for kind in view.case_kinds]
     if match := _ALERT_ID.fullmatch(text):
         key = int(match[1], 16)
-        found += [case_by_key(view, kind, key) for kind in CASE_KINDS if kind != "campaign"]
+        found += [case_by_key(view, kind, key) for kind in view.case_kinds if kind != "campaign"]
     cases = list(filter(None, found))
     return cases if cases or text == text.strip() else search(view, text.strip())
 
 
 def _distinct(keys: Array) -> int:
     return int(np.count_nonzero(np.diff(np.sort(keys), prepend=np.uint64(0))))
-
-
-def _mean_rating(tenths: Array) -> float | None:
-    return round(float(tenths[tenths > 0].mean()) / 10, 2) if tenths.any() else None

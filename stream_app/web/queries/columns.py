@@ -10,16 +10,26 @@ from operator import itemgetter
 import numpy as np
 import polars as pl
 
+from shillwatch.models.arrays import Array, Keys, Rows
 from shillwatch.models.graph.nodes import COPY_NODES
-from shillwatch.models.learning.reports import uniform
-from shillwatch.models.state.keyed_rows import Table, with_room
-from shillwatch.models.state.rows import REVIEW, Array, Keys, Rows, State, is_open, labels_of
+from shillwatch.models.schema.fields import Schema
+from shillwatch.models.schema.hashing import uniform
+from shillwatch.models.state.keyed_rows import KeyedRows, with_room
+from shillwatch.models.state.rows import State, is_open, labels_of, review_type
 
 _ROWS_AT_ONCE = 8_192
 _AUDIT_SALT = 0xA0D17  # unrelated to the learner's samples and folds
 _AS_STORED = (
-    *("key", "version", "time", "user", "ip", "product", "campaign", "rating"),
-    *("filter", "analyst", "analyst_time", "audited", "prompted"),
+    "key",
+    "version",
+    "time",
+    "campaign",
+    "rating",
+    "filter",
+    "analyst",
+    "analyst_time",
+    "audited",
+    "prompted",
 )
 
 
@@ -37,7 +47,7 @@ def _suspect(rows: Rows) -> Array:
 
 _COLUMNS: dict[str, Callable[[Rows], Array]] = {
     **{name: itemgetter(name) for name in _AS_STORED},
-    **{name: _copy_band(band) for band, name in enumerate(COPY_NODES)},
+    **{node.scope: _copy_band(band) for band, node in enumerate(COPY_NODES)},
     "posted": lambda rows: rows["state"] == State.POSTED,
     "label": labels_of,
     "score": lambda rows: rows["verdict"]["score"],
@@ -52,9 +62,11 @@ _COLUMNS: dict[str, Callable[[Rows], Array]] = {
 
 
 class Columns:
-    def __init__(self, table: Table) -> None:
+    def __init__(self, schema: Schema, table: KeyedRows) -> None:
         self._table = table
-        self._arrays = {name: read(np.zeros(1, REVIEW)).copy() for name, read in _COLUMNS.items()}
+        self._readers = _COLUMNS | {link.column: itemgetter(link.column) for link in schema.links}
+        blank = np.zeros(1, review_type(schema))
+        self._arrays = {name: read(blank).copy() for name, read in self._readers.items()}
         self.catch_up()
 
     def __getitem__(self, name: str) -> Array:
@@ -69,7 +81,7 @@ class Columns:
         for start in range(0, len(changed), _ROWS_AT_ONCE):
             positions = changed[start : start + _ROWS_AT_ONCE]
             chunk = rows.take(positions)
-            for name, read in _COLUMNS.items():
+            for name, read in self._readers.items():
                 self._arrays[name][positions] = read(chunk)
 
 

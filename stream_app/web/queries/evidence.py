@@ -7,8 +7,8 @@ import numpy as np
 
 from shillwatch.models.alerts.campaign_details import describe_campaigns
 from shillwatch.models.alerts.outgoing import iso_times
+from shillwatch.models.arrays import Keys
 from shillwatch.models.schema.messages import Campaign, TrailEntry
-from shillwatch.models.state.rows import Keys
 from shillwatch.models.state.store import Store
 from shillwatch.models.state.trail import read_trail
 from shillwatch.stream_app.web.queries.cases import Case
@@ -21,7 +21,7 @@ _REVIEWS_AT_ONCE = 500
 def campaign_details(case: Case) -> Campaign | None:
     if case.kind != "campaign":
         return None
-    return describe_campaigns(case.view.store, case.view.rows(case.members))[case.key]
+    return describe_campaigns(case.view.store, case.view.rows(case.members))[case.id]
 
 
 def evidence(case: Case, now: float, exported_by: str | None) -> Iterator[bytes]:
@@ -56,7 +56,7 @@ def _review_lines(store: Store, keys: Keys) -> list[bytes]:
         trails.setdefault(key, []).append(_entry(entry))
     return [
         msgspec.json.encode(msgspec.structs.asdict(review) | {"trail": trails.get(key, [])})
-        for key, review in stored_reviews(store, store.rows("reviews", keys)).items()
+        for key, review in stored_reviews(store.schema, store, store.rows("reviews", keys)).items()
     ]
 
 

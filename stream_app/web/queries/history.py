@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from shillwatch.models.arrays import Array, Rows
 from shillwatch.models.schema.messages import TrailEntry
 from shillwatch.models.sentences import counted
-from shillwatch.models.state.rows import FAKE, Array, Kind, Rows
+from shillwatch.models.state.rows import FAKE, Kind
 from shillwatch.models.state.store import Store
 from shillwatch.models.state.trail import read_trail
 from shillwatch.replay.report.formats import date
@@ -104,10 +105,10 @@ def recent_deeds(view: View, now: float, count: int) -> list[Deed]:
             times[-count:], decided[first][-count:], sizes[-count:].tolist(), strict=True
         )
     ]
-    trusts = subjects.compress((subjects["until"] > now) & (subjects["kind"] != Kind.TOMBSTONE))
-    for row in trusts.take(highest(trusts["marked"], trusts["key"], count)):
-        case = case_by_key(view, "user" if row["kind"] == Kind.USER else "ip", int(row["key"]))
-        found.append((row["marked"], case, 1))
+    trusts = subjects.compress((subjects["until"] > now) & (subjects["kind"] == Kind.LINK))
+    for row in trusts.take(highest(trusts["decided"], trusts["key"], count)):
+        case = case_by_key(view, view.schema.fields[row["field"]].name, int(row["key"]))
+        found.append((row["decided"], case, 1))
     keys = np.array([case.key for _, case, _ in found if case], np.uint64)
     entries = {(key, entry.time): entry for key, entry in read_trail(view.store, keys)}
     deeds = [

@@ -5,23 +5,23 @@ from itertools import pairwise
 
 import numpy as np
 
+from shillwatch.models.arrays import Array, Keys
 from shillwatch.models.graph.nodes import COPY_NODES, COUNTERS
-from shillwatch.models.state.rows import Array, Keys
+from shillwatch.models.schema.fields import USER, Field
 from shillwatch.stream_app.web.queries.cases import Case
 from shillwatch.stream_app.web.queries.columns import among, highest
-from shillwatch.stream_app.web.queries.view import NamedKind, View
+from shillwatch.stream_app.web.queries.view import View
 
 # Sharing a gateway says nothing about two accounts.
 GATEWAY_REVIEWS = 300
 NODES_DRAWN = 10
-_LAYERS: tuple[NamedKind, ...] = ("ip", "user", "product")
 
 
 @dataclass(frozen=True)
 class Node:
     """Its figures cover the reviews that it was found through."""
 
-    kind: NamedKind
+    link: Field
     key: int
     id: str
     reviews: int
@@ -46,7 +46,7 @@ class Edge:
 
 @dataclass(frozen=True)
 class Neighbourhood:
-    layers: list[list[Node]]  # IPs, accounts and products, if the reviews have them
+    layers: list[list[Node]]  # sources, accounts and targets, if the reviews have them
     totals: list[int]  # how many there are in each layer, drawn or not
     edges: list[Edge]
 
@@ -56,11 +56,13 @@ def links_of(case: Case) -> dict[str, Array]:
     if case.kind != "user":
         return {}
     view, columns = case.view, case.view.columns
-    ips = np.unique(case.column("ip"))
-    ips = ips[view.store.counts(ips)[:, COUNTERS.index("reviews")] <= GATEWAY_REVIEWS]
-    copies = [among(columns[band], case.column(band)) for band in COPY_NODES]
-    sharing = {
-        "IP": among(columns["ip"], ips),
+    sharing = {}
+    for link in (link for link in view.schema.links if link.kind == "source"):
+        keys = np.unique(case.column(link.column))
+        keys = keys[view.store.counts(keys)[:, COUNTERS.index("reviews")] <= GATEWAY_REVIEWS]
+        sharing[link.noun] = among(columns[link.column], keys)
+    copies = [among(columns[band.scope], case.column(band.scope)) for band in COPY_NODES]
+    sharing |= {
         "text": np.logical_or.reduce(copies),
         "campaign": among(columns["campaign"], case.column("campaign")),
     }
@@ -72,7 +74,7 @@ def linked_accounts(case: Case, links: dict[str, Array], count: int) -> tuple[li
     """The accounts with the most expected fakes among the linking reviews, and how many exist."""
     view = case.view
     reviews = _union(list(links.values())) if links else case.members
-    nodes, total = _leading(view, "user", reviews, count, case.key)
+    nodes, total = _leading(view, USER, reviews, count, case.key)
     keys = _keys(nodes)
     counts = view.store.counts(keys)[:, [COUNTERS.index("reviews"), COUNTERS.index("reported")]]
     linked = {what: among(keys, view.columns["user"][rows]) for what, rows in links.items()}
@@ -86,44 +88,54 @@ def linked_accounts(case: Case, links: dict[str, Array], count: int) -> tuple[li
 
 
 def neighbourhood(case: Case, links: dict[str, Array]) -> Neighbourhood:
-    """The case's most suspect accounts, with the IPs and products of all that they wrote.
+    """The case's most suspect accounts, with the sources and targets of all that they wrote.
 
     A campaign is a neighbourhood already, and is drawn from its own reviews alone.
     """
     view = case.view
     reviews = _union([case.members, *links.values()])
-    layers = {"user": _leading(view, "user", reviews, NODES_DRAWN, case.key)}
-    if users := layers["user"][0]:
+    accounts = _leading(view, USER, reviews, NODES_DRAWN, case.key)
+    if users := accounts[0]:
         theirs = among(view.columns["user"], _keys(users))
         reviews = reviews[theirs[reviews]] if case.kind == "campaign" else np.flatnonzero(theirs)
-    for kind in ("ip", "product"):
-        layers[kind] = _leading(view, kind, reviews, NODES_DRAWN, case.key)
-    drawn = [layers[kind] for kind in _LAYERS if layers[kind][0]]
+    sources, targets = (
+        _leading(view, _link_to_draw(case, role, reviews), reviews, NODES_DRAWN, case.key)
+        for role in ("source", "target")
+    )
+    drawn = [layer for layer in (sources, accounts, targets) if layer[0]]
     nodes = [layer for layer, _ in drawn]
     edges = [edge for pair in pairwise(nodes) for edge in _edges(view, reviews, *pair)]
     return Neighbourhood(nodes, [total for _, total in drawn], edges)
 
 
+def _link_to_draw(case: Case, role: str, reviews: Array) -> Field:
+    """The case's own link, or else the first of this role that the reviews have."""
+    links = [link for link in case.view.schema.links if link.kind == role]
+    if case.link and case.link.kind == role:
+        return case.link
+    return next((link for link in links if case.view.columns[link.column][reviews].any()), links[0])
+
+
 def _leading(
-    view: View, kind: NamedKind, reviews: Array, count: int, centre: int
+    view: View, link: Field, reviews: Array, count: int, centre: int
 ) -> tuple[list[Node], int]:
     """The nodes with the most expected fakes among these reviews, the case's own first."""
-    reviews = reviews[view.columns[kind][reviews] != 0]
+    reviews = reviews[view.columns[link.column][reviews] != 0]
     keys, member, sizes = np.unique(
-        view.columns[kind][reviews], return_inverse=True, return_counts=True
+        view.columns[link.column][reviews], return_inverse=True, return_counts=True
     )
     fakes = np.bincount(member, view.columns["score"][reviews], len(keys))
     best = highest(np.where(keys == np.uint64(centre), np.inf, fakes), keys, count)
     examples = np.zeros(len(keys), np.int64)
     examples[member] = reviews
-    ids, scores = view.ids(kind, examples[best]), fakes[best] / sizes[best]
+    ids, scores = view.link_ids(link, examples[best]), fakes[best] / sizes[best]
     fields = zip(keys[best].tolist(), ids, sizes[best].tolist(), scores.tolist(), strict=True)
-    return [Node(kind, *values) for values in fields], len(keys)
+    return [Node(link, *values) for values in fields], len(keys)
 
 
 def _edges(view: View, reviews: Array, left: list[Node], right: list[Node]) -> list[Edge]:
     columns = view.columns
-    starts, ends = columns[left[0].kind][reviews], columns[right[0].kind][reviews]
+    starts, ends = columns[left[0].link.column][reviews], columns[right[0].link.column][reviews]
     inside = among(starts, _keys(left)) & among(ends, _keys(right))
     starts, ends, scores = starts[inside], ends[inside], columns["score"][reviews[inside]]
     edges = []

@@ -1,14 +1,18 @@
 """A review with all that is known of it."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
+import polars as pl
 
 from shillwatch.models.alerts.outgoing import alert_id, iso_times, verdicts_of
-from shillwatch.models.schema.ids import canonical_ids, entity_key
+from shillwatch.models.arrays import Rows
+from shillwatch.models.schema.fields import IP, PRODUCT, USER, Schema
+from shillwatch.models.schema.ids import canonical_ids, review_key
 from shillwatch.models.schema.messages import Verdict
-from shillwatch.models.state.rows import FAKE, GENUINE, Rows, State, is_open
+from shillwatch.models.state.attributes import attribute_values
+from shillwatch.models.state.rows import FAKE, GENUINE, State, is_open
 from shillwatch.models.state.store import Notices, Store
 
 Decision = Literal["fake", "genuine"] | None
@@ -21,6 +25,8 @@ class StoredReview(Verdict, kw_only=True):
     user_id: str | None
     ip: str | None
     product_id: str | None
+    links: dict[str, str]  # the declared ones that it has
+    attributes: dict[str, bool | float | str]  # the same. A time is in ISO 8601
     rating: float | None
     text: str | None
     posted: str
@@ -34,20 +40,22 @@ class StoredReview(Verdict, kw_only=True):
 
 
 def find_review(store: Store, review_id: str) -> StoredReview | None:
-    rows = store.rows("reviews", np.array([entity_key("review", review_id)], np.uint64))
-    return next(iter(stored_reviews(store, rows).values()), None)
+    rows = store.rows("reviews", np.array([review_key(review_id)], np.uint64))
+    return next(iter(stored_reviews(store.schema, store, rows).values()), None)
 
 
-def stored_reviews(store: Store, rows: Rows) -> dict[int, StoredReview]:
+def stored_reviews(schema: Schema, store: Store, rows: Rows) -> dict[int, StoredReview]:
     """Those of the rows that are still in the store, by key and in their order."""
     content = store.content(rows["key"].copy())
     kept = content["review_id"].is_not_null().to_numpy() & (rows["state"] == State.POSTED)
     rows, content = rows.compress(kept), content.filter(kept)
     verdicts = rows["verdict"]
     columns = {
-        "user_id": canonical_ids("user", content["user_id"]).to_list(),
-        "ip": canonical_ids("ip", content["ip"]).to_list(),
-        "product_id": canonical_ids("product", content["product_id"]).to_list(),
+        "user_id": canonical_ids(USER, content["user_id"]).to_list(),
+        "ip": canonical_ids(IP, content["ip"]).to_list(),
+        "product_id": canonical_ids(PRODUCT, content["product_id"]).to_list(),
+        "links": _site_values(schema, rows, content, links=True),
+        "attributes": _site_values(schema, rows, content, links=False),
         "rating": [tenths / 10 or None for tenths in rows["rating"].tolist()],
         "text": content["text"].to_list(),
         "posted": iso_times(rows["time"]),
@@ -61,10 +69,30 @@ def stored_reviews(store: Store, rows: Rows) -> dict[int, StoredReview]:
             alert_id("campaign", key) if key else None for key in rows["campaign"].tolist()
         ],
     }
-    announced = map(msgspec.structs.asdict, verdicts_of(Notices(rows, content["review_id"])))
+    announced = map(
+        msgspec.structs.asdict, verdicts_of(Notices(schema, rows, content["review_id"]))
+    )
     return {
         key: StoredReview(**verdict, **dict(zip(columns, values, strict=True)))
         for key, verdict, *values in zip(
             rows["key"].tolist(), announced, *columns.values(), strict=True
         )
     }
+
+
+def _site_values(
+    schema: Schema, rows: Rows, content: pl.DataFrame, *, links: bool
+) -> list[dict[str, Any]]:
+    found: list[dict[str, Any]] = [{} for _ in rows]
+    from_rows = attribute_values(schema, rows)
+    for field in (field for field in schema.declared if field.is_link == links):
+        if field.has_ids:
+            values = canonical_ids(field, content[field.frame_column])
+        else:
+            values = from_rows[field.frame_column]
+        given = values.is_not_null().arg_true().to_list()
+        known = values.drop_nulls()
+        shown = iso_times(known.to_numpy()) if field.kind == "time" else known.to_list()
+        for place, value in zip(given, shown, strict=True):
+            found[place][field.name] = value
+    return found

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from shillwatch.models.arrays import Array
 from shillwatch.models.graph.nodes import DAY
-from shillwatch.models.state.rows import FAKE, GENUINE, Array
+from shillwatch.models.state.rows import FAKE, GENUINE
 from shillwatch.replay.metrics import ratio, score_bins
 from shillwatch.stream_app.web.queries.view import View
 

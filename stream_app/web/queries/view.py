@@ -1,39 +1,51 @@
 """One consistent look at the state: the store, its mirrored rows and their columns."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
+from shillwatch.models.arrays import Array, Rows
 from shillwatch.models.learning.model import Registry
+from shillwatch.models.schema.fields import Field, Schema
 from shillwatch.models.schema.ids import canonical_ids
-from shillwatch.models.state.keyed_rows import Table
-from shillwatch.models.state.rows import Array, Rows
+from shillwatch.models.state.keyed_rows import KeyedRows
 from shillwatch.models.state.store import Store
 from shillwatch.stream_app.web.queries.columns import Columns
-
-NamedKind = Literal["user", "ip", "product"]
-CaseKind = Literal["review", "user", "ip", "product", "campaign"]
-_ID_FIELDS = {"review": "review_id", "user": "user_id", "ip": "ip", "product": "product_id"}
 
 
 @dataclass(frozen=True)
 class View:
+    """A case's `kind` is "review", "campaign", or the name of a link."""
+
+    schema: Schema
     store: Store
-    reviews: Table
-    subjects: Table
+    reviews: KeyedRows
+    subjects: KeyedRows
     columns: Columns
     models: Registry
 
-    def members(self, kind: CaseKind, key: int) -> Array:
-        """The positions of the reviews of a user, an IP, a product or a campaign; or of one."""
-        if not key:
+    @property
+    def case_kinds(self) -> list[str]:
+        return ["review", *(link.name for link in self.schema.links), "campaign"]
+
+    @property
+    def alert_kinds(self) -> list[str]:
+        return ["campaign", "review", *(link.name for link in self.schema.actionable)]
+
+    def keys_of(self, kind: str) -> Array:
+        """For every review, the key of its campaign or of one of its links."""
+        link = self.schema.link(kind)
+        return self.columns[link.column if link else kind]
+
+    def members(self, kind: str, key: int) -> Array:
+        """The positions of a case's reviews."""
+        if not key or kind not in self.case_kinds:
             return np.zeros(0, np.int64)
         if kind == "review":
             found = self.reviews.find(np.array([key], np.uint64))
             found = found[found >= 0]
             return found[self.columns["posted"][found]]
-        return np.flatnonzero(self.columns[kind] == np.uint64(key))
+        return np.flatnonzero(self.keys_of(kind) == np.uint64(key))
 
     def rows(self, positions: Array) -> Rows:
         return self.reviews.all.take(positions)
@@ -42,7 +54,11 @@ class View:
         """One row, of zeros for a subject that was never alerted on or trusted."""
         return self.subjects.get(np.array([key], np.uint64))
 
-    def ids(self, kind: NamedKind | Literal["review"], positions: Array) -> list[str]:
-        """The id that each of these reviews has for its user, IP or product, or for itself."""
+    def review_ids(self, positions: Array) -> list[str]:
         content = self.store.content(self.columns["key"][positions])
-        return canonical_ids(kind, content[_ID_FIELDS[kind]]).fill_null("").to_list()
+        return content["review_id"].fill_null("").to_list()
+
+    def link_ids(self, link: Field, positions: Array) -> list[str]:
+        """The value that each of these reviews has for a link."""
+        content = self.store.content(self.columns["key"][positions])
+        return canonical_ids(link, content[link.frame_column]).fill_null("").to_list()

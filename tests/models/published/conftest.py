@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from shillwatch.models.published import Network
-from shillwatch.models.state.rows import REVIEW, blank_rows
+from shillwatch.models.schema.fields import Schema
+from shillwatch.models.state.rows import blank_rows, review_type
 from shillwatch.models.text.tokens import Tokens
 
 
@@ -11,7 +12,7 @@ def network_of():
     """Builds a network from texts and any columns of a review row."""
 
     def build(texts, **columns):
-        reviews = blank_rows(REVIEW, np.arange(1, len(texts) + 1, dtype=np.uint64))
+        reviews = blank_rows(review_type(Schema()), np.arange(1, len(texts) + 1, dtype=np.uint64))
         reviews["length"] = [len(text) for text in texts]
         for name, values in columns.items():
             reviews[name] = values

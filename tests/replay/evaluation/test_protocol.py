@@ -8,8 +8,9 @@ from sklearn.metrics import precision_recall_curve
 from shillwatch.models.errors import UserError
 from shillwatch.models.published import Prediction
 from shillwatch.models.schema.events import Erase, Label
+from shillwatch.models.schema.fields import Schema
 from shillwatch.models.schema.frames import event_frame
-from shillwatch.models.schema.ids import entity_keys
+from shillwatch.models.schema.ids import review_keys
 from shillwatch.replay.evaluation import corpus as corpus_module
 from shillwatch.replay.evaluation.corpus import load_corpus
 from shillwatch.replay.evaluation.grades import grade
@@ -19,14 +20,16 @@ from shillwatch.replay.simulator import SimulationOptions, simulate
 
 SITE = simulate(SimulationOptions(reviews=600, fake_share=0.3))
 REVIEWS = SITE.events.filter(type="review")
-TRUTH = SITE.truth[entity_keys("review", SITE.truth["review_id"]).argsort()]  # as a corpus is
+TRUTH = SITE.truth[review_keys(SITE.truth["review_id"]).argsort()]  # as a corpus is
 IDS, FAKE = TRUTH["review_id"], TRUTH["fake"].to_numpy()
 LATER = REVIEWS["time"].max() + 1
 
 
 def loaded(fake, *more):
     labels = [Label(review_id=id_, label="fake") for id_ in IDS.filter(fake)]
-    return load_corpus(pl.concat([REVIEWS, event_frame([*labels, *more], LATER)]))
+    return load_corpus(
+        Schema(), pl.concat([REVIEWS, event_frame(Schema(), [*labels, *more], LATER)])
+    )
 
 
 def last_fold(labels):
@@ -109,7 +112,7 @@ def test_an_analyst_overrules_a_report_and_an_erased_user_takes_no_part():
         FAKE, Label(review_id=cleared, label="genuine", source="analyst"), Erase(user_id=user)
     )
     assert len(fake) == REVIEWS.filter(pl.col("user_id") != user).height
-    (row,) = np.flatnonzero(corpus.reviews["key"] == entity_keys("review", pl.Series([cleared])))
+    (row,) = np.flatnonzero(corpus.reviews["key"] == review_keys(pl.Series([cleared])))
     assert not fake[row]
 
 
@@ -123,5 +126,5 @@ def test_the_published_methods_read_words_and_word_pairs_only():
     events = SITE.events.with_columns(
         text=pl.when(pl.col("type") == "review").then(pl.lit("服务环境"))
     )
-    corpus, _ = load_corpus(events)
+    corpus, _ = load_corpus(Schema(), events)
     assert corpus.network.text.shape[1] == len(["服务", "环境", "服务 环境"])

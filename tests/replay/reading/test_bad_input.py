@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 from shillwatch.models.errors import UserError
 from shillwatch.models.schema.events import decode_event, encode_event
+from shillwatch.models.schema.fields import Schema
 from shillwatch.models.schema.frames import event_objects
 from shillwatch.replay.reading.limits import MAX_REJECTED_CONTENT
 
@@ -201,4 +202,4 @@ def test_any_damage_gives_valid_events_or_a_message(read, content, edits):
         assert reading.events["time"].null_count() == 0
         assert all(line.isprintable() for line in reading.summary_lines())
         for event in event_objects(reading.events):
-            assert decode_event(encode_event(event)).time == event["time"]
+            assert decode_event(Schema(), encode_event(event)).time == event["time"]

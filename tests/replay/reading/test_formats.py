@@ -12,6 +12,7 @@ import xlsxwriter
 
 from shillwatch.models.errors import UserError
 from shillwatch.models.schema.events import decode_event, encode_event
+from shillwatch.models.schema.fields import Schema
 from shillwatch.models.schema.frames import EVENT_SCHEMA, event_frame, event_objects
 from shillwatch.replay.reading import ReadOptions, read_inputs
 from shillwatch.replay.reading.source import BLOCK_BYTES
@@ -53,8 +54,8 @@ def test_the_clean_file(clean):
 
 def test_a_dump_gives_what_the_service_would_make_of_its_events(column):
     events = column("label", ["fake", "real"]).events
-    sent = [decode_event(encode_event(event)) for event in event_objects(events)]
-    assert event_frame(sent, None).equals(events)
+    sent = [decode_event(Schema(), encode_event(event)) for event in event_objects(events)]
+    assert event_frame(Schema(), sent, None).equals(events)
 
 
 SAVED = {

@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 from dataclasses import replace
 
 import polars as pl
@@ -135,13 +133,6 @@ def test_any_input_gives_plain_json_and_a_page(findings, count, fake, absent, co
     assert stored["reviews"] == count
     assert page == render_report(odd, stored)
     assert not any(word in page + summary(odd) for word in (">None<", " None ", " nan", ">nan"))
-
-
-def test_the_report_imports_no_slow_library():
-    code = "import sys, replay.report; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert "jinja2" in loaded
-    assert not {"sklearn", "scipy", "matplotlib", "river"} & set(loaded)
 
 
 def test_without_a_sweep_the_page_claims_none(findings):

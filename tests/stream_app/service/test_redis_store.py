@@ -15,6 +15,7 @@ from shillwatch.models.detector import Detector
 from shillwatch.models.errors import UserError
 from shillwatch.models.graph.nodes import count_changes
 from shillwatch.models.learner import Learner
+from shillwatch.models.schema.fields import Schema
 from shillwatch.models.state.memory_store import MemoryStore
 from shillwatch.models.state.rows import State
 from shillwatch.models.state.store import Changes, Conflict, Position
@@ -54,7 +55,7 @@ def feed(store, events, at_once=500):
 
 def assert_counts_follow_from_rows(store):
     rows = all_rows(store)
-    nodes, counts = count_changes(rows[:0], rows)
+    nodes, counts = count_changes(Schema(), rows[:0], rows)
     assert (store.counts(nodes) == counts).all()
 
 

@@ -19,9 +19,11 @@ from benchmarks.service_rig import (
 )
 from scripts.services import free_ports
 from shillwatch.models.graph.nodes import DAY, count_changes
+from shillwatch.models.schema.fields import Schema
 from shillwatch.models.state.rows import State
+from shillwatch.stream_app.kafka.clients import open_admin
 from shillwatch.stream_app.kafka.publisher import Message, Publisher
-from shillwatch.stream_app.kafka.topics import create_topics
+from shillwatch.stream_app.kafka.topics import committed_offsets, create_topics, end_offsets
 from shillwatch.stream_app.redis import open_store, read_status
 from shillwatch.stream_app.settings import Settings
 
@@ -190,8 +192,26 @@ def test_under_retention_old_reviews_leave_with_their_counts(settings, events, s
     rows = all_rows(store)
     recent = events.filter(pl.col("type") == "review", pl.col("time") > latest - 60 * DAY)
     assert len(recent) <= (rows["state"] == State.POSTED).sum() == read_status(settings).reviews
-    nodes, counts = count_changes(rows[:0], rows)
+    nodes, counts = count_changes(Schema(), rows[:0], rows)
     assert (store.counts(nodes) == counts).all()
+
+
+def test_a_worker_without_a_partition_is_healthy_and_takes_over(settings, events, start_worker):
+    one = {"SHILLWATCH_TOPIC_PARTITIONS": "1"}
+    workers = [start_worker(settings, **one).ready(), start_worker(settings, **one).ready()]
+    until(lambda: sorted(each.partitions for each in read_status(settings).workers) == [[], [0]])
+    (busy,) = (each for each in workers if each.lines("Assigned")[-1]["partitions"])
+    assert busy.stop() == 0
+    send(settings, events[:100])
+    wait_until_drained(settings)
+
+
+def test_faust_commits_the_groups_offsets(settings, events, start_worker):
+    start_worker(settings)
+    send(settings, events[:500])
+    with open_admin(settings) as admin:
+        topic, group = settings.events_topic, settings.worker_group
+        until(lambda: committed_offsets(admin, group, topic) == end_offsets(admin, topic), 30)
 
 
 def test_the_sweeper_ends_with_a_killed_worker(settings, start_worker):

@@ -18,6 +18,7 @@ from starlette.testclient import TestClient
 
 from shillwatch.models.detector import Detector
 from shillwatch.models.schema.events import decode_event
+from shillwatch.models.schema.fields import Schema
 from shillwatch.models.schema.frames import event_frame
 from shillwatch.replay.runner import Replay
 from shillwatch.replay.simulator import SimulationOptions, simulate
@@ -58,8 +59,8 @@ def apply(store):
     """Apply events to `store`, before a client is made of it."""
 
     def apply(*events):
-        decoded = [decode_event(json.dumps(event).encode()) for event in events]
-        Detector(store).process(event_frame(decoded, time.time()))
+        decoded = [decode_event(Schema(), json.dumps(event).encode()) for event in events]
+        Detector(store).process(event_frame(Schema(), decoded, time.time()))
 
     return apply
 

@@ -25,7 +25,7 @@ from shillwatch.stream_app.web.queries.neighbours import (
     neighbourhood,
 )
 from shillwatch.stream_app.web.queries.traffic import overview
-from shillwatch.stream_app.web.queries.wording import weighed_text
+from shillwatch.stream_app.web.queries.word_weights import weighed_text
 from shillwatch.stream_app.web.reader import MemoryRows, Reader
 
 SECTIONS = ["/", "/?status=open", "/audit", "/decisions", "/overview", "/overview?days=0"]
@@ -193,7 +193,7 @@ def test_an_audit_estimates_the_fakes_that_are_left(store, apply, simulation):
     view = view_of(store)
     for name, estimate in estimates(view).items():
         pool = view.columns["undecided"] & (view.columns["flagged"] == (name == "flagged"))
-        left = [truth[id_] for id_ in view.ids("review", np.flatnonzero(pool))]
+        left = [truth[id_] for id_ in view.review_ids(np.flatnonzero(pool))]
         low, high = estimate.interval
         assert estimate.pool == len(left)
         assert low <= np.mean(left) <= high < low + 0.4

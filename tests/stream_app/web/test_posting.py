@@ -14,6 +14,7 @@ from scripts.services import RedisServer
 from shillwatch.models.detector import Detector
 from shillwatch.models.learning.model import Registry
 from shillwatch.models.schema.events import MAX_EVENT_BYTES, Review, decode_event
+from shillwatch.models.schema.fields import Schema
 from shillwatch.models.schema.frames import event_frame
 from shillwatch.models.state.memory_store import MemoryStore
 from shillwatch.models.state.store import Changes, Position
@@ -70,11 +71,13 @@ def test_the_logged_copy_changes_nothing_and_rebuilds_the_same_state(server):
     server.post(
         [review("kept", user_id="keeper", text="two", **signed), label("kept", "fake", **signed)]
     )
-    logged = [decode_event(json.dumps(m).encode()) for m in server.messages("events", signed, 3)]
+    logged = [
+        decode_event(Schema(), json.dumps(m).encode()) for m in server.messages("events", signed, 3)
+    ]
     before, rebuilt = server.get("/v1/users/keeper"), MemoryStore()
     live = open_store(server.settings)
     for store in (live, rebuilt):
-        Detector(store).process(event_frame(logged, None))
+        Detector(store).process(event_frame(Schema(), logged, None))
     assert server.get("/v1/users/keeper") == before
     assert (before["reviews"], before["reported"], before["page"][0]["text"]) == (1, 1, "two")
     (row,) = rows = rebuilt.tables["reviews"].all
@@ -148,17 +151,16 @@ def test_too_many_waiting_events_or_too_long_a_wait_refuse_only_that_request(ser
         return [Review(review_id=id_, time=1.7e9)] * count
 
     async def flood(intake):
-        async with intake.running():
-            requests = intake.submit(events("many", 3)), intake.submit(events("more"))
-            taken, refused = await asyncio.gather(*requests, return_exceptions=True)
-            assert (len(taken), refused.status_code) == (3, 429)
-            with monkeypatch.context() as patch, pytest.raises(Refusal, match="503"):
-                patch.setattr(batches, "MAX_WAIT_SECONDS", 0)
-                await intake.submit(events("hasty"))
-            (answer,) = await intake.submit(events("patient"))
-            assert json.loads(bytes(answer))["review_id"] == "patient"
+        requests = intake.submit(events("many", 3)), intake.submit(events("more"))
+        taken, refused = await asyncio.gather(*requests, return_exceptions=True)
+        assert (len(taken), refused.status_code) == (3, 429)
+        with monkeypatch.context() as patch, pytest.raises(Refusal, match="503"):
+            patch.setattr(batches, "MAX_WAIT_SECONDS", 0)
+            await intake.submit(events("hasty"))
+        (answer,) = await intake.submit(events("patient"))
+        assert json.loads(bytes(answer))["review_id"] == "patient"
 
-    with closing(batches.Intake(server.settings, lambda parcels: None)) as intake:
+    with closing(batches.Intake(server.settings, lambda unsent: None)) as intake:
         intake.wait_until_ready()
         asyncio.run(flood(intake))
 

@@ -1,0 +1,88 @@
+"""Bringing a live state of an earlier format up to date, in place.
+
+The first step changes the stored format version to one that every other process refuses. Each
+later step rewrites a part and notes that it has done so in the same transaction. So the work can
+be interrupted anywhere, and goes on from there when it is started again.
+"""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from shillwatch.models.migrations import MIGRATIONS, Migration
+from shillwatch.models.state.rows import FORMAT_VERSION
+from shillwatch.models.state.store import TABLES, TableName
+from shillwatch.stream_app.redis.connection import Connection
+from shillwatch.stream_app.redis.errors import UNDER_WAY, format_error
+
+_PAGE = 256  # rows in one list, as in lua/layout.lua
+_PAGES_AT_ONCE = 8
+
+
+def migrate_state(connection: Connection) -> int | None:
+    """Tells the format version that the state had, or None if it needed nothing."""
+    first = None
+    while version := migration_step(connection):
+        first = first or version
+    return first
+
+
+def migration_step(connection: Connection) -> int | None:
+    """Do the next part. Tells which version it was migrating from, or None if all is done.
+
+    If another process migrates too, the transaction is tried again on what that one left.
+    """
+    with connection.errors():
+        step = partial(_step, connection)
+        return connection.client.transaction(
+            step, f"{connection.prefix}meta", value_from_callable=True
+        )
+
+
+def _step(connection: Connection, pipe: Any) -> int | None:
+    prefix = connection.prefix
+    meta = {name.decode(): value.decode() for name, value in pipe.hgetall(f"{prefix}meta").items()}
+    stored = meta.get("format", str(FORMAT_VERSION))
+    if stored == str(FORMAT_VERSION):
+        return None
+    version = {str(each): each for each in MIGRATIONS}.get(stored.removesuffix(UNDER_WAY))
+    if version is None:
+        raise format_error(connection.settings, stored)
+
+    migration = MIGRATIONS[version]
+    if not stored.endswith(UNDER_WAY):
+        pipe.multi()
+        pipe.hset(f"{prefix}meta", "format", f"{version}{UNDER_WAY}")
+        return version
+    for table in TABLES:
+        done, used = int(meta.get(f"migrated:{table}", 0)), int(meta.get(f"{table}:used", 0))
+        if pages := range(done, -(-used // _PAGE))[:_PAGES_AT_ONCE]:
+            _rewrite_pages(pipe, prefix, migration, table, pages)
+            return version
+    _rewrite_values(pipe, prefix, migration)
+    pipe.hdel(f"{prefix}meta", *(f"migrated:{table}" for table in TABLES))
+    pipe.hset(f"{prefix}meta", "format", version + 1)
+    return version
+
+
+def _rewrite_pages(
+    pipe: Any, prefix: str, migration: Migration, table: TableName, pages: range
+) -> None:
+    names = [f"{prefix}{table}:rows:{page}" for page in pages]
+    stored = [pipe.lrange(name, 0, -1) for name in names]
+    pipe.multi()
+    for name, slots in zip(names, stored, strict=True):
+        old = np.frombuffer(b"".join(slots), migration.row_types[table])
+        new = iter(migration.upgrade_rows(table, old))
+        pipe.delete(name)
+        # A slot that retention has freed is empty, and stays so.
+        pipe.rpush(name, *[next(new).tobytes() if row else b"" for row in slots])
+    pipe.hset(f"{prefix}meta", f"migrated:{table}", pages.stop)
+
+
+def _rewrite_values(pipe: Any, prefix: str, migration: Migration) -> None:
+    values = pipe.hgetall(f"{prefix}values")
+    pipe.multi()
+    for name, value in values.items():
+        pipe.hset(f"{prefix}values", name, migration.upgrade_value(name.decode(), value))
