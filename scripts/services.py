@@ -236,10 +236,14 @@ class KafkaServer(Server):
         (self.folder / "server.properties").write_text(properties)
         java = [
             _program("java", "default-jre-headless"),
-            *("-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"),
+            "-Xmx512m",
+            "-XX:+UseSerialGC",
+            "-XX:TieredStopAtLevel=1",
+            "-XX:-UsePerfData",
             "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
             f"-Djava.io.tmpdir={self.folder}",
-            *("-cp", f"{kafka_jars()}/*"),
+            "-cp",
+            f"{kafka_jars()}/*",
         ]
         if not (self.folder / "data").exists():
             cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")

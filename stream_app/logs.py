@@ -3,7 +3,10 @@
 import logging
 import sys
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
+from logging.handlers import MemoryHandler
 
 import msgspec
 
@@ -32,6 +35,19 @@ def start_logging() -> None:
     _logger.setLevel(logging.INFO)
     logging.getLogger().handlers = [logging.NullHandler()]
     logging.captureWarnings(True)
+
+
+@contextmanager
+def held_back() -> Iterator[None]:
+    """Lines that are logged inside the block are written when it ends."""
+    (handler,) = _logger.handlers
+    waiting = MemoryHandler(capacity=1_000, flushLevel=logging.CRITICAL, target=handler)
+    _logger.handlers = [waiting]
+    try:
+        yield
+    finally:
+        _logger.handlers = [handler]
+        waiting.close()
 
 
 def info(message: str, **fields: object) -> None:

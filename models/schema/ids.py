@@ -12,9 +12,9 @@ from shillwatch.models.schema.hashing import hash_ids
 _REVIEW_SEED = 1
 # What exports write where they have no value. Such reviews must not share a node.
 _PLACEHOLDERS = {
-    *("", "-", "--", "?", "n/a", "na", "nan", "null", "nil", "none", "undefined", "unknown"),
-    *("anonymous", "[deleted]", "\\n", "匿名", "匿名用户", "未知"),
-}
+    "", "-", "--", "?", "n/a", "na", "nan", "null", "nil", "none", "undefined", "unknown",
+    "anonymous", "[deleted]", "\\n", "匿名", "匿名用户", "未知",
+}  # fmt: skip
 _NO_ADDRESS = _PLACEHOLDERS | {"0.0.0.0", "::/64", "127.0.0.1"}
 _IPV4_INSIDE_IPV6 = bytes(10) + b"\xff\xff"
 _SUBNET = re.compile(r"\d+\.\d+\.\d+\.(?=\d+$)|(?:[0-9a-f]{1,4}:){3}(?=.*/64$)")

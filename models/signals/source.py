@@ -19,7 +19,7 @@ from shillwatch.models.signals.shapes import (
 
 @signal(
     20,
-    "{0:other account} wrote from this {field}",
+    "At least {0:account} wrote other reviews from this {field}",
     shows=["source_accounts"],
     prior=(0.5, 0.5, 0.5, 0.3, 0),
     show_if=some,

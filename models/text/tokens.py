@@ -57,7 +57,7 @@ def fast_jieba(text: str) -> list[str]:
 
 
 def words(text: str, cut: Cutter = fast_jieba) -> list[str]:
-    """The words and marks of a text. `cut` is what splits Chinese.
+    """The words and punctuation of a text. `cut` is what splits Chinese.
 
     >>> words("Great food!"), words("服务很好")
     (['great', 'food', '!'], ['服务', '很', '好'])
@@ -133,7 +133,7 @@ class Tokens:
         return Terms((cells & (TERM_SLOTS - 1)).astype(np.int32), ends)
 
     def copy_keys(self) -> Keys:
-        """MinHash over runs of four words, without marks; 0 for a short text."""
+        """MinHash over runs of four words, without punctuation; 0 for a short text."""
         kept = ~_IS_MARK[self.word_slots()]
         hashes, text = self.hashes[kept], self.text[kept]
         pairs = mix(hashes[:-1], hashes[1:])

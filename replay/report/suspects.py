@@ -79,10 +79,12 @@ def _status(review: dict[str, Any]) -> str:
 def _context(review: dict[str, Any], findings: Findings) -> list[str]:
     names = {"review_id": "", "user_id": "by ", "ip": "at ", "product_id": "on "}
     lines = [word + short_id(review[key]) for key, word in names.items() if review[key]]
+    if findings.timed:
+        lines.append(date(review["time"]))
     for field in findings.schema.declared:
         if (value := review[field.frame_column]) is not None:
             lines.append(f"{field.name}: {short_id(field_value(field, value))}")
-    return [*lines, date(review["time"])] if findings.timed else lines
+    return lines
 
 
 def _what_it_says(review: dict[str, Any]) -> list[str]:

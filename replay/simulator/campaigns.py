@@ -55,7 +55,7 @@ def fake_reviews(world: World, everyday: Columns, count: int) -> list[Columns]:
 def _campaign(world: World, everyday: Columns, kind: Kind, size: int) -> Columns:
     rng = world.rng
     careful = rng.random() < CAREFUL_SHARE
-    paid = size - int(size * rng.uniform(*((0.15, 0.3) if careful else (0, 0.12))))
+    paid = size - int(size * (rng.uniform(0.15, 0.3) if careful else rng.uniform(0, 0.12)))
     targets = min(int(rng.integers(*kind.targets, endpoint=True)), max(1, paid // 3))
     # The same accounts go from target to target, or each writes little and is thrown away.
     reuse = targets if kind.aged == 1 else rng.uniform(1, targets)

@@ -34,7 +34,8 @@ def serve(
     logs.start_logging()
     token = settings.token.get_secret_value() if settings.token else None
     access = Access(token, settings.namespace)
-    with ExitStack() as stack:
+    with ExitStack() as stack, ExitStack() as starting:
+        starting.enter_context(logs.held_back())  # programs read the address from the first line
         listener = stack.enter_context(_bind(host, port, protected=access.needs_token))
         if snapshot:
             store = load_swept(snapshot)
@@ -60,6 +61,7 @@ def serve(
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, server.handle_exit)
         say(f"Serving {site.name}{' read-only' if snapshot else ''} at {_url(listener)}")
+        starting.close()
         server.run([listener])
         if site.live and site.live.health.failure:
             raise UserError(site.live.health.failure)

@@ -95,7 +95,8 @@ def test_forty_reviews_from_one_device_and_seller_are_a_campaign_with_alerts(far
     assert "40 reviews come from 1 shared device" in campaign.evidence
     assert [(each.id, each.reviews) for each in campaign.links["seller"]] == [("acme", 40)]
     reasons = {each.code: each.text for some in reasons_of(SITE, found) for each in some}
-    assert reasons["device_id_reports"] == "10 of 39 other reviews from this device were reported"
+    sentence = "At least 39 accounts wrote other reviews from this device"
+    assert reasons["shared_device_id"] == sentence
 
 
 def test_trust_erasure_and_removing_the_declaration_each_retract_a_links_alert(farm):

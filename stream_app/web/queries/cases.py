@@ -15,7 +15,7 @@ from shillwatch.models.schema.fields import Field
 from shillwatch.models.schema.ids import field_key, review_key
 from shillwatch.models.schema.messages import Alert
 from shillwatch.models.state.rows import FAKE, GENUINE, is_open
-from shillwatch.stream_app.web.queries.columns import highest
+from shillwatch.stream_app.web.queries.columns import distinct_keys, highest
 from shillwatch.stream_app.web.queries.reviews import StoredReview, stored_reviews
 from shillwatch.stream_app.web.queries.view import View
 
@@ -122,10 +122,10 @@ class Case:
             id=self.id,
             **self.counts(),
             score=round(float(self.column("score").mean()), 5),
-            users=_distinct(self.column("user")),
-            ips=_distinct(self.column("ip")),
-            products=_distinct(self.column("product")),
-            links={link.name: _distinct(self.column(link.column)) for link in declared},
+            users=distinct_keys(self.column("user")),
+            ips=distinct_keys(self.column("ip")),
+            products=distinct_keys(self.column("product")),
+            links={link.name: distinct_keys(self.column(link.column)) for link in declared},
             rating=rating,
             rating_without=rating_without,
             first=first,
@@ -165,7 +165,3 @@ def search(view: View, text: str) -> list[Case]:
         found += [case_by_key(view, kind, key) for kind in view.case_kinds if kind != "campaign"]
     cases = list(filter(None, found))
     return cases if cases or text == text.strip() else search(view, text.strip())
-
-
-def _distinct(keys: Array) -> int:
-    return int(np.count_nonzero(np.diff(np.sort(keys), prepend=np.uint64(0))))

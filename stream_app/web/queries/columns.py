@@ -106,3 +106,7 @@ def highest(values: Array, keys: Keys, count: int) -> Array:
         room = count - len(above)
         best = np.append(above, tied[np.argpartition(keys[tied], -room)[-room:]])
     return best[np.lexsort((keys[best], values[best]))[::-1]]
+
+
+def distinct_keys(keys: Array) -> int:
+    return int(np.count_nonzero(np.diff(np.sort(keys), prepend=np.uint64(0))))

@@ -9,7 +9,7 @@ from shillwatch.models.arrays import Array, Keys
 from shillwatch.models.graph.nodes import COPY_NODES, COUNTERS
 from shillwatch.models.schema.fields import USER, Field
 from shillwatch.stream_app.web.queries.cases import Case
-from shillwatch.stream_app.web.queries.columns import among, highest
+from shillwatch.stream_app.web.queries.columns import among, distinct_keys, highest
 from shillwatch.stream_app.web.queries.view import View
 
 # Sharing a gateway says nothing about two accounts.
@@ -109,11 +109,17 @@ def neighbourhood(case: Case, links: dict[str, Array]) -> Neighbourhood:
 
 
 def _link_to_draw(case: Case, role: str, reviews: Array) -> Field:
-    """The case's own link, or else the first of this role that the reviews have."""
-    links = [link for link in case.view.schema.links if link.kind == role]
+    """The case's own link. Otherwise the source that most of the reviews share with another, and
+    the first target that they have."""
     if case.link and case.link.kind == role:
         return case.link
-    return next((link for link in links if case.view.columns[link.column][reviews].any()), links[0])
+
+    def merit(link: Field) -> tuple[bool, int]:
+        keys = case.view.columns[link.column][reviews]
+        keys = keys[keys != 0]
+        return len(keys) > 0, len(keys) - distinct_keys(keys) if role == "source" else 0
+
+    return max((link for link in case.view.schema.links if link.kind == role), key=merit)
 
 
 def _leading(

@@ -95,6 +95,13 @@ def test_a_moderator_goes_from_a_devices_alert_to_a_decision_and_a_trust(browser
     assert server.get(f"/v1/links/device_id/{alert['subject']}")["alert"] is None
 
 
+def test_it_declares_the_fields_of_a_new_namespace_after_naming_its_address(serving):
+    with serving("--config", SITE_FILE) as server:
+        assert "Newly declared: device_id (source)" in server.process.stderr.readline()
+        server.post(review("first", device_id="d"))
+        assert server.get("/v1/links/device_id/d")["reviews"] == 1
+
+
 def test_it_follows_the_state_and_says_so_when_another_process_declares_otherwise(
     serving, snapshot
 ):
