@@ -13,7 +13,14 @@ from shillwatch.models.state.store import Changes
 from shillwatch.replay.reading import Rejection
 from shillwatch.replay.report import Findings, measure, render_report, summary_lines
 
-RESULT_FILES = ("scores.csv", "alerts.jsonl", "rejected.jsonl", "metrics.json", "report.html")
+RESULT_FILES = (
+    "scores.csv",
+    "scores.parquet",
+    "alerts.jsonl",
+    "rejected.jsonl",
+    "metrics.json",
+    "report.html",
+)
 _EXCERPT = 200
 _FORMULA = r"^\s*[=+\-@＝＋－＠]|^[\t\r]"
 _JSON = msgspec.json.Encoder()
@@ -24,7 +31,7 @@ def write_results(
 ) -> list[str]:
     """Write RESULT_FILES, and return a summary."""
     with ThreadPoolExecutor(1) as beside:  # Polars writes without holding the interpreter
-        scores = beside.submit(_write_scores, findings, folder / "scores.csv")
+        scores = beside.submit(_write_scores, findings, folder)
         with (folder / "alerts.jsonl").open("wb") as file:
             for changes in outbox:
                 file.write(_JSON.encode_lines(announced_alerts(changes)))
@@ -36,7 +43,7 @@ def write_results(
     if escaped_ids := scores.result():
         summary.append(
             f"Review ids that a spreadsheet would run as a formula ({escaped_ids:,}) "
-            "have a leading ' in scores.csv."
+            "have a leading ' in scores.csv. scores.parquet has them as they are."
         )
     return summary
 
@@ -53,25 +60,35 @@ def _site_column(field: Field) -> pl.Expr:
     values = pl.col(field.frame_column)
     if field.kind == "time":
         values = pl.from_epoch(values.floor().cast(pl.Int64))
-    return (_inert(values) if field.has_ids else values).alias(field.key)
+    return values.alias(field.key)
 
 
-def _write_scores(findings: Findings, path: Path) -> int:
+def _write_scores(findings: Findings, folder: Path) -> int:
+    """Write the scores for programs and for spreadsheets. Return how many ids were escaped."""
     reviews = findings.reviews
     label = pl.when("reported").then(pl.lit("fake")).when("cleared").then(pl.lit("genuine"))
     table = reviews.select(
-        _inert(pl.col("review_id")).alias("review_id"),
+        "review_id",
         pl.col("arrival_score", "score").cast(pl.Float64).round(6),
         pl.col("flagged").cast(pl.Int8),
         pl.col("reasons").replace("", None),
         label.alias("label"),
         "campaign",
-        *(_inert(pl.col(name)).alias(name) for name in ("user_id", "ip", "product_id")),
+        "user_id",
+        "ip",
+        "product_id",
         "rating",
         pl.from_epoch(pl.col("time").cast(pl.Int64)),
-        _inert(pl.col("text").str.head(_EXCERPT)).alias("text"),
+        pl.col("text").str.head(_EXCERPT),
         *map(_site_column, findings.schema.declared),
     )
+    table.with_columns(pl.col(pl.Datetime).dt.replace_time_zone("UTC")).write_parquet(
+        folder / "scores.parquet", compression="snappy"
+    )
+    from_outside = ["review_id", "user_id", "ip", "product_id", "text"]
+    from_outside += [field.key for field in findings.schema.declared if field.has_ids]
     # Excel needs the byte order mark to read UTF-8.
-    table.write_csv(path, include_bom=True, datetime_format="%FT%TZ", float_scientific=False)
+    table.with_columns(_inert(pl.col(name)).alias(name) for name in from_outside).write_csv(
+        folder / "scores.csv", include_bom=True, datetime_format="%FT%TZ", float_scientific=False
+    )
     return int(reviews.select(_is_formula(pl.col("review_id")).sum()).item())

@@ -1,6 +1,7 @@
 """The `shillwatch` command. Command modules import their libraries only when they run."""
 
 import gc
+import io
 import os
 import sys
 
@@ -50,6 +51,8 @@ def main() -> None:
     # The matrices here are narrow: more threads would only spin, and starve other workers.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(50_000)  # batches make many short-lived objects, and next to no cycles
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a console may lack the characters of a header
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except UserError as error:

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 from shillwatch.replay import results
@@ -103,6 +104,23 @@ def test_the_scores_open_in_a_spreadsheet_as_text(run, tmp_path):
     for each in hostile:
         assert {scores["'" + each][name] for name in events[0]} == {"'" + each}
     assert "leading '" in result.stdout
+
+
+def test_ids_join_exactly_in_the_parquet_file(run, tmp_path):
+    ids = ["-Ab3", "'-Ab3", "007"]
+    run("-", "--out", "out", stdin=log(*({"review_id": each, "user_id": each} for each in ids)))
+    scores = pl.read_parquet(tmp_path / "out/scores.parquet")
+    assert sorted(scores["review_id"]) == sorted(scores["user_id"]) == sorted(ids)
+    assert scores.columns == list(table(tmp_path / "out")[0])
+    assert scores["time"].dt.epoch("s").to_list() == [10**9] * 3
+
+
+def test_a_console_that_lacks_the_characters_of_a_header(run, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    (tmp_path / "reviews.csv").write_text("评分,评论内容\n5,很好吃\n", encoding="utf-8")
+    result = run("reviews.csv", "--out", "out")
+    assert result.returncode == 0, result.stderr
+    assert r"\u8bc4\u5206 -> rating" in result.stdout
 
 
 def test_it_overwrites_its_own_results_and_nothing_else(run, tmp_path):
