@@ -16,7 +16,7 @@ import polars as pl
 from shillwatch.replay.reading import ReadOptions, read_inputs
 
 RUNS = 3
-SHILLWATCH = [sys.executable, "-c", "from stream_app.cli import main; main()"]
+SHILLWATCH = [sys.executable, "-c", "from shillwatch.stream_app.cli import main; main()"]
 
 
 def shillwatch(*arguments: object) -> None:

@@ -82,6 +82,14 @@ _RANKS = {
     for rank, group in enumerate(groups)
     for name in group.split()
 }
+# A review's title. Those of the second group may as well head the product's name.
+_TITLES = (
+    "reviewtitle reviewstitle reviewheadline reviewsummary reviewheader reviewheading "
+    "reviewsubject commenttitle reviewcommenttitle headline 评论标题 评价标题 評論標題",
+    "title summary subject heading titel titre título titulo titolo tytuł başlık judul заголовок "
+    "标题 標題 タイトル 제목",
+)
+_OF_A_REVIEW = re.compile(r"^(?:reviews?|comments?)+")
 _REMARK = re.compile(r"\(.*\)|\[.*\]")
 _LONGEST_HEADER = 200
 
@@ -105,6 +113,20 @@ def ranked_field(header: str) -> tuple[str, int] | None:
     """
     bare = _REMARK.sub("", unicodedata.normalize("NFKC", header[:_LONGEST_HEADER]))
     return _RANKS.get(plain_name(header)) or _RANKS.get(plain_name(bare).removesuffix("utc"))
+
+
+def title_rank(header: str) -> int | None:
+    name = plain_name(header)
+    return next((rank for rank, group in enumerate(_TITLES) if name in group.split()), None)
+
+
+def field_of_review(header: str) -> str | None:
+    """The field that a header names after a word for "review".
+
+    >>> field_of_review("review_creation_date"), field_of_review("review.comment.message")
+    ('time', 'text')
+    """
+    return field_named(_OF_A_REVIEW.sub("", plain_name(header)))
 
 
 def field_named(header: str) -> str | None:

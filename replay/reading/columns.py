@@ -2,8 +2,6 @@
 
 from collections import defaultdict
 
-import polars as pl
-
 from shillwatch.models.errors import UserError
 from shillwatch.replay.reading.column_names import plain_name, ranked_field
 from shillwatch.replay.reading.options import NO_COLUMN, ReadOptions
@@ -11,7 +9,9 @@ from shillwatch.replay.reading.result import quoted
 from shillwatch.replay.reading.table import Table
 
 CLOCK = "clock"  # the time of day, where it has a column beside the date's
-_SAMPLE_ROWS = 200
+_MOSTLY = 0.9
+# Such as `12`, `1,204 reviews` or a list of whole reviews in JSON.
+_NO_TEXT = r'^\(?\d[\d.,]*\)?(?: \p{L}+)?$|^\[\{"'
 _TIME_OF_DAY = (
     r"(?i)^(?:1899-12-3[01] )?\d{1,2}:\d\d(:\d\d(\.\d+)?)?"
     r"\s*([ap]\.?m\.?)?\s*(z|utc|[-+][\d:]+)?$"
@@ -26,15 +26,15 @@ def match_columns(table: Table, options: ReadOptions) -> dict[str, int]:
     candidates: dict[str, list[tuple[int, int]]] = defaultdict(list)
     for column, header in enumerate(table.headers or []):
         ranked = ranked_field(header)
-        if ranked and column not in asked.values() and _sample(table, column).len():
-            is_clock = ranked[0] == "time" and _mostly(table, column, _TIME_OF_DAY)
+        if ranked and column not in asked.values() and table.sample(column).len():
+            is_clock = ranked[0] == "time" and table.share(column, _TIME_OF_DAY) > _MOSTLY
             candidates[CLOCK if is_clock else ranked[0]].append((ranked[1], column))
     chosen = asked | {
-        field: _surest(table, field, ranked)
+        field: only_one(table, field, [column for rank, column in ranked if rank == min(ranked)[0]])
         for field, ranked in candidates.items()
         if field not in settled
     }
-    if "time" not in chosen or _mostly(table, chosen["time"], r":\d\d|^\d{9}"):
+    if "time" not in chosen or table.share(chosen["time"], r":\d\d|^\d{9}") > _MOSTLY:
         chosen.pop(CLOCK, None)
     _ask_about_double_meanings(table, chosen, settled)
     return dict(sorted(chosen.items(), key=lambda item: item[1]))
@@ -83,45 +83,34 @@ def describe(table: Table) -> str:
     return f"The {'columns are' if table.headers else 'first row is'} {shown}"
 
 
-def _surest(table: Table, field: str, ranked: list[tuple[int, int]]) -> int:
-    first, *rivals = [column for rank, column in ranked if rank == min(ranked)[0]]
+def only_one(table: Table, field: str, columns: list[int]) -> int:
+    first, *rivals = columns
     for rival in rivals:
         one, other = table.cells.to_series(first), table.cells.to_series(rival)
         if not one.equals(other):
             raise UserError(
                 f"both {quoted(table.title(first))} and {quoted(table.title(rival))} could be "
                 f"`{field}`; choose with --column {field}={first + 1} "
-                f"or --column {field}={rival + 1}"
+                f"or --column {field}={rival + 1}, or neither with --column {field}=none"
             )
     return first
 
 
 def _ask_about_double_meanings(table: Table, chosen: dict[str, int], settled: set[str]) -> None:
-    if "text" in chosen and "text" not in settled and _mostly(table, chosen["text"], r"^[\d.,]+$"):
+    if "text" in chosen and "text" not in settled and table.share(chosen["text"], _NO_TEXT) > 0.5:
         other = "review_id" if "rating" in chosen else "rating"
-        raise _either(table, chosen["text"], "text", other)
+        raise UserError(
+            "it seems to hold no reviews, since its text column has counts or lists and no prose. "
+            f"If it does, {_either(table, chosen['text'], 'text', other)}"
+        )
     if not {"user_id"} & {*chosen, *settled}:
         for column, header in enumerate(table.headers or []):
             if plain_name(header) in ("name", "名称", "名字") and column not in chosen.values():
-                raise _either(table, column, "user_id", "product_id")
+                raise UserError(_either(table, column, "user_id", "product_id"))
 
 
-def _either(table: Table, column: int, field: str, other: str) -> UserError:
-    return UserError(
+def _either(table: Table, column: int, field: str, other: str) -> str:
+    return (
         f"{quoted(table.title(column))} could be `{field}` or `{other}`; say "
         f"--column {field}={column + 1}, --column {other}={column + 1} or --column {field}=none"
     )
-
-
-def _sample(table: Table, column: int) -> pl.Series:
-    cells = table.cells.to_series(column)
-    for part in (cells.head(_SAMPLE_ROWS), cells):
-        values = part.drop_nulls().str.strip_chars()
-        if (values := values.filter(values != "")).len():
-            break
-    return values.head(_SAMPLE_ROWS)
-
-
-def _mostly(table: Table, column: int, pattern: str) -> bool:
-    values = _sample(table, column)
-    return values.str.contains(pattern).sum() > 0.9 * values.len()

@@ -6,8 +6,9 @@ from shillwatch.models.schema.events import MAX_ID_LENGTH, MAX_TEXT_LENGTH
 from shillwatch.models.schema.frames import event_key, frame_type
 from shillwatch.models.sentences import counted
 from shillwatch.replay.reading.attributes import read_attribute, unreadable
-from shillwatch.replay.reading.cells import is_absent, trimmed
+from shillwatch.replay.reading.cells import by_distinct, folded, is_absent, trimmed
 from shillwatch.replay.reading.columns import CLOCK
+from shillwatch.replay.reading.dates import names_no_day
 from shillwatch.replay.reading.identities import ID_FIELDS, content_ids, read_ids
 from shillwatch.replay.reading.labels import read_labels
 from shillwatch.replay.reading.options import ReadOptions
@@ -16,14 +17,15 @@ from shillwatch.replay.reading.result import Account, ColumnUse, quoted
 from shillwatch.replay.reading.table import Table
 from shillwatch.replay.reading.times import read_times
 
-# `fake` is null in a file without labels, and `time` in one without times.
+# `fake` is null in a file without labels, and `time` where the day is unknown.
+# `unread` is a hash of what else a row says, where its id is derived.
 ROW_SCHEMA = pl.Schema(
     dict.fromkeys(("review_id", "user_id", "ip", "product_id", "text"), pl.String())
     | dict.fromkeys(("rating", "time", "label_time"), pl.Float64())
-    | {"fake": pl.Boolean()}
+    | {"fake": pl.Boolean(), "unread": pl.UInt64()}
 )
 CONTENT = ("user_id", "ip", "product_id", "rating", "time", "text")
-_NOT_A_TIME = "is no date from 1970 to 2200 in a known form and zone"
+_NOT_A_TIME = "is no date from 1970 to 2200 in a known form and zone (see --time-zone)"
 _UNREADABLE = {
     "time": _NOT_A_TIME,
     "label_time": _NOT_A_TIME,
@@ -39,16 +41,29 @@ class DumpReader:
     ) -> None:
         self._table, self._columns, self._options, self._account = table, columns, options, account
         self._faults: dict[int, str] = {}
+        self._dayless: list[int] = []
         self._site_fields = options.site_fields
         self._row_schema = ROW_SCHEMA | {n: frame_type(f) for n, f in self._site_fields.items()}
         self._cells = self._filled_rows()
 
-    def reviews(self) -> pl.DataFrame:
+    def reviews(self, ids: pl.DataFrame | None = None) -> pl.DataFrame:
+        self._account.advice["the time"] = ". Read the file undated with --column time=none"
         self._refuse_fragments()
         rows = self._converted()
         if rows["time"].count():
-            self._fault(rows["time"].is_null(), "the time is missing")
-        return self._usable(self._with_ids(rows))
+            empty = rows["time"].is_null() & ~rows["row"].is_in(self._dayless)
+            self._fault(empty, "the time is missing")
+        rows = self._with_ids(rows)
+        if ids is not None:
+            rows = rows.update(ids, on="row")
+        if "title" in rows:  # only now, so that a title is no part of a derived id
+            text = pl.concat_str("title", "text", separator="\n", ignore_nulls=True)
+            rows = rows.with_columns(text=text.replace("", None))
+        self._refuse_longer(rows["text"], "text", MAX_TEXT_LENGTH)
+        return self._usable(rows)
+
+    def ids(self) -> pl.DataFrame:
+        return self._with_ids(self._converted()).select("row", "review_id", "unread")
 
     def reports(self) -> pl.DataFrame:
         rows = self._converted()
@@ -92,13 +107,13 @@ class DumpReader:
             header = self._table.title(self._columns[field])
             return read_labels(cells, header, self._options, self._account)
         site_field, key = self._site_fields.get(field), event_key(field)
-        if field == "text" or field in ID_FIELDS or (site_field and site_field.has_ids):
-            longest = MAX_TEXT_LENGTH if field == "text" else MAX_ID_LENGTH
-            if (cells.str.len_bytes() > longest).any():
-                cause = f"`{key}` is longer than {longest:,} characters"
-                self._fault(cells.str.len_chars() > longest, cause)
-            is_prose = field == "text" or (site_field and not site_field.is_link)
-            return cells if is_prose else read_ids(cells, key, self._account)
+        if field in ("text", "title"):
+            return cells
+        if field in ID_FIELDS or (site_field and site_field.has_ids):
+            self._refuse_longer(cells, key, MAX_ID_LENGTH)
+            is_category = site_field and not site_field.is_link
+            return cells if is_category else read_ids(cells, key, self._account)
+        self._account.advice[f"`{key}`"] = f". Say --column {key}=HEADER or --column {key}=none"
         if site_field:
             values = read_attribute(site_field, cells, self._options, self._account)
         else:
@@ -107,9 +122,28 @@ class DumpReader:
         if values.null_count() > cells.null_count():
             problem = unreadable(site_field) if site_field else _UNREADABLE[field]
             failed = self._cells.filter(values.is_null())
-            for row, cell in failed.filter(~is_absent(failed[field])).select("row", field).rows():
+            failed = failed.filter(~is_absent(failed[field]))
+            if field == "time":
+                failed = self._without_dayless(failed)
+            for row, cell in failed.select("row", field).rows():
                 self._faults.setdefault(row, f"`{key}` {problem}: {quoted(cell)}")
         return values
+
+    def _without_dayless(self, failed: pl.DataFrame) -> pl.DataFrame:
+        """A time such as "May 2024" or "3 days ago" is no fault, and leaves its row undated."""
+        dayless = by_distinct(folded(failed["time"]), names_no_day).fill_null(False)
+        self._dayless = failed["row"].filter(dayless).to_list()
+        if self._dayless:
+            self._account.note(
+                f"the time names no day in {counted(len(self._dayless), 'row')}, "
+                f"as in {quoted(failed['time'].filter(dayless)[0])}, so they are undated"
+            )
+        return failed.filter(~dayless)
+
+    def _refuse_longer(self, cells: pl.Series, key: str, longest: int) -> None:
+        if (cells.str.len_bytes() > longest).any():
+            cause = f"`{key}` is longer than {longest:,} characters"
+            self._fault(cells.str.len_chars() > longest, cause)
 
     def _fault(self, faulty: pl.Series, cause: str) -> None:
         for row in self._cells["row"].filter(faulty):
@@ -131,22 +165,33 @@ class DumpReader:
         if "user_id" in self._columns:  # even a masked name tells two reviews apart
             content = content.with_columns(pl.col("user_id").fill_null(self._cells["user_id"]))
         if not {"user_id", "time"} <= self._columns.keys():  # then any other cell has to
-            # Declaring a field must not change a review's id, so its cell counts as any other.
-            used = [at for name, at in self._columns.items() if name not in self._site_fields]
-            others = self._table.cells.drop(pl.selectors.by_index(used))
+            # A title or a declared field must not change an id, so it counts as any other cell.
+            as_others = {"title", *self._site_fields}
+            used = {at for name, at in self._columns.items() if name not in as_others}
+            others = self._table.cells.drop(pl.selectors.by_index(*used | self._table.sparse))
             rest = pl.concat_str(pl.all(), separator="\x1f", ignore_nulls=True)
             filled = trimmed(others[rows["row"]]).select(rest).to_series() if others.width else None
             content = content.with_columns(rest=filled)
         derived = content_ids(content.filter(nameless), content.columns)
-        return rows.with_columns(rows["review_id"].clone().scatter(nameless.arg_true(), derived))
+        return rows.with_columns(
+            rows["review_id"].clone().scatter(nameless.arg_true(), derived),
+            unread=pl.when(nameless).then(self._unread(rows)),
+        )
+
+    def _unread(self, rows: pl.DataFrame) -> pl.Series:
+        """Times and ratings that were read count as values, so their spelling does not matter."""
+        cells = self._table.cells[rows["row"]]
+        for field in {"time", "rating"} & self._columns.keys():
+            written = cells.to_series(self._columns[field])
+            cells = cells.with_columns(written.set(rows[field].is_not_null(), None))
+        return cells.hash_rows()
 
     def _usable(self, rows: pl.DataFrame) -> pl.DataFrame:
         if self._faults:
             faulty = sorted(self._faults)
             rows = rows.filter(~pl.col("row").is_in(faulty))
-            lines = self._table.lines().gather(faulty)
-            for row, line, content in zip(faulty, lines, self._table.contents(faulty), strict=True):
-                self._account.reject(line, self._faults[row], content)
+            for row, line in zip(faulty, self._table.lines().gather(faulty), strict=True):
+                self._account.reject(line, self._faults[row], self._table.content(row))
                 self._account.stop_early_if_hopeless(rows.height)
         self._account.stop_if_mostly_unusable(rows.height)
         for field, column in self._columns.items():

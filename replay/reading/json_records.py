@@ -1,8 +1,10 @@
 """Dumps in JSON: one object a line, an array of objects, or an object that holds such an array."""
 
+import io
+import json
 import re
-from collections.abc import Iterator
-from itertools import chain
+from collections.abc import Generator, Iterator
+from itertools import chain, islice
 from typing import Any
 
 import msgspec
@@ -10,141 +12,148 @@ import polars as pl
 
 from shillwatch.models.errors import UserError
 from shillwatch.replay.reading.column_names import field_named, plain_name
-from shillwatch.replay.reading.event_log import Batch
-from shillwatch.replay.reading.limits import MAX_COLUMNS, check_shape
+from shillwatch.replay.reading.limits import MAX_COLUMNS, MAX_INPUT_BYTES, check_shape
 from shillwatch.replay.reading.options import ReadOptions
 from shillwatch.replay.reading.result import Account, quoted
 from shillwatch.replay.reading.table import Table, cell_names
 
-_BATCH_RECORDS = 10_000
+Record = tuple[int, bytes, Any]  # the line on which it starts, its text, and its value
+
+_BATCH_RECORDS = 2_000
 _FLATTENED_LEVELS = 3
+_RAREST_KEY = 0.01  # of the opening records; rarer keys could be without number
 _TOO_DEEP = "the JSON is nested too deeply"
-_OPENS_AS_JSON = re.compile(rb'\s*(\{\s*["}\']|\[\s*[\[\]{"])')
-_OBJECT_LINE = re.compile(rb'^\{\s*".*\}[ \t]*$', re.MULTILINE)
-_NEXT_OBJECT = re.compile(rb"(?<=^\})\s*(?=^\{)", re.MULTILINE)
-# Python writes a data frame's gaps as NaN.
-_NOT_A_NUMBER = re.compile(rb": ?NaN\s*[,}]")
-_STRING_OR_NAN = re.compile(rb'("(?:[^"\\\n]|\\.)*+"?)|NaN')
-# JavaScript cuts a text in the middle of an emoji, which leaves half a surrogate pair.
-_ESCAPE_OR_HALF = re.compile(rb"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w))", re.IGNORECASE)
-# Decimals stay as they were written, so that none is rounded.
-_decode_record = msgspec.json.Decoder(dict[str, Any], float_hook=str).decode
+# Decimals stay as they were written, so that none is rounded. NaN is a data frame's gap.
+_JSON = json.JSONDecoder(parse_float=str, parse_constant=lambda _: None)
+_decode_standard = msgspec.json.Decoder(float_hook=str).decode  # three times as fast
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
-def is_json(data: bytes) -> bool:
-    opening = data[:10_000]
-    lines = opening.count(b"\n")
-    return bool(_OPENS_AS_JSON.match(opening)) or len(_OBJECT_LINE.findall(opening)) > lines / 2
-
-
-def split_records(data: bytes) -> Batch:
-    """Each record's text, and the line on which it starts."""
-    data = _mended(data)
-    check_shape(max(data.count(b"\n"), data.count(b"{")), 1, len(data))
+def split_records(data: bytes, account: Account) -> Iterator[Record]:
+    """A bad line of JSON Lines is rejected. Any other JSON has to be valid as a whole."""
     try:
-        records = _document_records(data)
+        yield from _lines(data, account) if _has_lines(data) else _document(data.decode())
     except RecursionError:
-        if not _OBJECT_LINE.search(data):
-            raise UserError(_TOO_DEEP) from None
-    except msgspec.DecodeError as error:
-        if data.lstrip()[:2] == b"{\n" and len(pieces := _NEXT_OBJECT.split(data)) > 1:
-            return _starting_lines(data, pieces), pieces  # indented objects, as jq prints them
-        if data.lstrip()[:1] == b"[" or not _OBJECT_LINE.search(data):
-            raise UserError(f"it is not valid JSON{_place(data, error)}: {error}") from None
+        raise UserError(_TOO_DEEP) from None
+    except ValueError as error:
+        raise UserError(f"it is not valid JSON, or is cut short: {error}") from None
+
+
+def _has_lines(data: bytes) -> bool:
+    """Whether the first line is an object of its own, or the second if the first is damaged."""
+    lines = filter(None, map(bytes.rstrip, io.BytesIO(data)))
+    first, second = next(lines).lstrip(), next(lines, None)
+    if second is None or first.startswith(b"[") or first.endswith(b"["):
+        return False
+    return first.endswith(b"}") or second.startswith(b"{")
+
+
+def _lines(data: bytes, account: Account) -> Iterator[Record]:
+    for number, line in enumerate(io.BytesIO(data), 1):
+        try:
+            try:
+                yield number, line, _decode_standard(line)
+            except msgspec.DecodeError:  # NaN, half an emoji, or a real fault
+                if not line.isspace():
+                    yield number, line, _JSON.decode(line.decode())
+        except (ValueError, RecursionError) as error:
+            cause = _TOO_DEEP if isinstance(error, RecursionError) else f"it is no JSON: {error}"
+            account.reject(number, cause, line)
+            account.stop_early_if_hopeless(number - len(account.rejected))
+
+
+def _document(text: str) -> Iterator[Record]:
+    start = _gap(text, 0)
+    if text[start] == "[":
+        if (end := (yield from _values(text, start + 1))) == len(text):
+            raise ValueError("the array is not closed")
+        end = _gap(text, end + 1)
     else:
-        return _starting_lines(data, records), records
-    lines = data.split(b"\n")
-    return range(1, len(lines) + 1), lines
+        document, end = _JSON.raw_decode(text, start)
+        if _gap(text, end) == len(text) and (array := _wrapped_array(document)):
+            # The array is read again from its place in the text, so that records know their lines.
+            openings = (found.end() for found in re.finditer(r"\[(?=\s*\{)", text))
+            start = next(at for at in openings if next(_values(text, at))[2] == array[0])
+            del document, array
+            yield from _values(text, start)
+            return
+        end = yield from _values(text, start)
+    if end < len(text):
+        raise json.JSONDecodeError("Extra data", text, end)
 
 
-def _mended(data: bytes) -> bytes:
-    """Without two things that programs often write and JSON does not allow."""
-    if _NOT_A_NUMBER.search(data):
-        data = _STRING_OR_NAN.sub(lambda found: found[1] or b"null", data)
-    return _ESCAPE_OR_HALF.sub(lambda found: rb"\ufffd" if found[1] else found[0], data)
+def _values(text: str, start: int) -> Generator[Record, None, int]:
+    """The values up to the end of an array or of the text. Returns where that is."""
+    line, counted = 1, 0
+    while (start := _gap(text, start)) < len(text) and text[start] != "]":
+        value, end = _JSON.raw_decode(text, start)
+        line += text.count("\n", counted, start)
+        yield line, text[start:end].encode(), value
+        counted, start = start, end
+    return start
 
 
-def _place(data: bytes, error: Exception) -> str:
-    byte = re.search(r"\(byte (\d+)\)", str(error))
-    line = data.count(b"\n", 0, int(byte[1])) + 1 if byte else None
-    return f" at line {line}" if line else ""
+def _gap(text: str, start: int) -> int:
+    while text.startswith((",", " ", "\n", "\r", "\t"), start):
+        start += 1
+    return start
 
 
-def _document_records(data: bytes) -> list[bytes]:
-    document = msgspec.json.decode(data, type=list[msgspec.Raw] | dict[str, msgspec.Raw])
-    if isinstance(document, list):
-        return list(map(bytes, document))
-    arrays = dict(_arrays_of_objects(document, _FLATTENED_LEVELS))
-    named = [key for key in arrays if "review" in key.lower() or field_named(key) == "text"]
+def _wrapped_array(document: dict[str, Any]) -> list[Any] | None:
+    """The records that an object holds, unless it is a record itself."""
+    arrays = {
+        key: value
+        for key, [value] in _flattened([document], _FLATTENED_LEVELS)
+        if isinstance(value, list) and value and isinstance(value[0], dict)
+    }
+    names = {key: key.rpartition(".")[2] for key in arrays}
+    named = [
+        k for k, name in names.items() if "review" in name.lower() or field_named(name) == "text"
+    ]
     is_record = len({field_named(key) for key in document.keys() - arrays.keys()} - {None}) > 1
     if not arrays or (is_record and not named):
-        return [data.strip()]
+        return None
     if len(named or arrays) > 1:
         raise UserError(f"it holds several lists: {', '.join(map(quoted, arrays))}; export one")
-    return _document_records(arrays[(named or list(arrays))[0]])
+    return arrays[(named or list(arrays))[0]]
 
 
-def _arrays_of_objects(
-    document: dict[str, msgspec.Raw], levels: int
-) -> Iterator[tuple[str, bytes]]:
-    for key, raw in document.items():
-        value = bytes(raw)
-        if re.match(rb"\[\s*\{", value):
-            yield key, value
-        elif value.startswith(b"{") and levels > 1:
-            inner = msgspec.json.decode(value, type=dict[str, msgspec.Raw])
-            yield from _arrays_of_objects(inner, levels - 1)
-
-
-def _starting_lines(data: bytes, records: list[bytes]) -> list[int]:
-    lines, line, start, end = [], 1, 0, 0
-    for record in records:
-        found = data.find(record, end)
-        line += data.count(b"\n", start, found)
-        lines.append(line)
-        start, end = found, found + len(record)
-    return lines
-
-
-def read_records(records: Batch, options: ReadOptions, account: Account) -> Table:
-    numbers, texts = records
+def read_records(records: Iterator[Record], options: ReadOptions, account: Account) -> Table:
     asked = {plain_name(name) for name in options.wanted_headers}
     headers: dict[str, str] = {}  # each key, and its column of cells
-    frames = [pl.DataFrame()]
-    kept: list[int] = []
-    for start in range(0, len(texts), _BATCH_RECORDS):
-        objects = []
-        for index in range(start, min(start + _BATCH_RECORDS, len(texts))):
-            if (record := _decoded(texts[index], numbers[index], account)) is not None:
-                objects.append(record)
-                kept.append(index)
-        account.stop_early_if_hopeless(len(kept))
+    sparse: set[int] = set()
+    lines: list[int] = []
+    frames, texts = [pl.DataFrame()], []
+    while batch := list(islice(records, _BATCH_RECORDS)):
+        objects, opening = [], not lines
+        for line, text, value in batch:
+            if isinstance(value, dict):
+                objects.append(value)
+                lines.append(line)
+                texts.append(text)
+            else:
+                account.reject(line, "the record is no JSON object", text)
+        account.stop_early_if_hopeless(len(lines))
         columns = {}
         for key, values in _flattened(objects, _FLATTENED_LEVELS):
-            # Past the first record, keys that no field needs could be without number.
-            needed = field_named(key) or plain_name(key) in asked
-            if key in headers or needed or (start == 0 and values[0] is not None):
-                name = headers.setdefault(key, cell_names(len(headers) + 1)[-1])
-                check_shape(0, len(headers), 0)
-                columns[name] = _as_text(values)
+            if key not in headers:
+                if not (field_named(key) or (opening and values[0] is not None)):
+                    common = opening and values.count(None) < (1 - _RAREST_KEY) * len(values)
+                    if not (common or plain_name(key) in asked):
+                        continue
+                    sparse.add(len(headers))
+                headers[key] = cell_names(len(headers) + 1)[-1]
+            columns[headers[key]] = _as_text(values)
+        check_shape(len(lines), len(headers), MAX_INPUT_BYTES)
         frames.append(pl.DataFrame({**columns, "row": range(len(objects))}))
-    account.stop_if_mostly_unusable(len(kept))
+    account.stop_if_mostly_unusable(len(lines))
     return Table(
-        pl.concat(frames, how="diagonal").select(headers.values()),
-        list(headers),
-        lines=lambda: pl.Series(numbers).gather(kept),
-        originals=lambda rows: (texts[kept[row]] for row in rows),
+        cells=pl.concat(frames, how="diagonal").select(headers.values()),
+        headers=list(headers),
+        lines=lambda: pl.Series(lines),
+        originals=texts,
+        sparse=frozenset(sparse),
     )
-
-
-def _decoded(text: bytes, line: int, account: Account) -> dict[str, Any] | None:
-    try:
-        return _decode_record(text)
-    except (msgspec.DecodeError, RecursionError) as error:
-        if text.strip():
-            cause = _TOO_DEEP if isinstance(error, RecursionError) else str(error)
-            account.reject(line, cause, text)
-        return None
 
 
 def _flattened(objects: list[dict[str, Any]], levels: int) -> Iterator[tuple[str, list[Any]]]:
@@ -168,10 +177,11 @@ def _flattened(objects: list[dict[str, Any]], levels: int) -> Iterator[tuple[str
 def _as_text(values: list[Any]) -> pl.Series:
     if not set(map(type, values)) <= {str, type(None)}:
         values = [
-            value if value is None or isinstance(value, str) else _encode(value) for value in values
+            str(value) if type(value) in (str, int) else None if value is None else _encode(value)
+            for value in values
         ]
-    return pl.Series(values, dtype=pl.String)
-
-
-def _encode(value: object) -> str:
-    return msgspec.json.encode(value).decode()
+    try:
+        return pl.Series(values, dtype=pl.String)
+    except UnicodeEncodeError:  # JavaScript may cut a text in the middle of an emoji
+        units = (value and value.encode("utf-16", "surrogatepass") for value in values)
+        return pl.Series([each and each.decode("utf-16", "replace") for each in units])

@@ -17,6 +17,7 @@ FIELDS = (
     "rating",
     "time",
     "text",
+    "title",
     "label",
     "label_time",
 )
@@ -57,7 +58,7 @@ class ReadOptions:
         return [*self.columns.values(), *(each.key for each in self.schema.declared)]
 
     def __post_init__(self) -> None:
-        known = [*FIELDS, *(each.key for each in self.schema.declared)]
+        known = dict.fromkeys([*FIELDS, *(each.key for each in self.schema.declared)])
         for name in self.columns:
             _require(name in known, f"--column: `{name}` is not one of {', '.join(known)}")
         _require(

@@ -1,23 +1,33 @@
 """Parquet files."""
 
 import io
+import os
 
 import polars as pl
 
 from shillwatch.models.errors import UserError
 from shillwatch.replay.reading.limits import MAX_EXPANSION, check_shape, check_size
+from shillwatch.replay.reading.result import Account, quoted
 from shillwatch.replay.reading.table import Table, cell_names
 
 PARQUET_MAGIC = b"PAR1"
+_FARTHEST_TIME = 2.5e11  # in Unix seconds, about the year 9900; databases write "infinity" beyond
 
 
-def read_parquet(data: bytes) -> Table:
+def read_parquet(data: bytes, account: Account) -> Table:
+    # Without this, polars panics at a zone that is an offset, such as +05:30.
+    os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
     try:
         scan = pl.scan_parquet(io.BytesIO(data))
         rows = scan.select(pl.len()).collect().item()
-        check_shape(rows, len(scan.collect_schema()), len(data) * MAX_EXPANSION // 16)
-        frame = scan.collect()
-        flat = [field for column in frame for field in _fields(column)]
+        names = scan.collect_schema().names()
+        check_shape(rows, len(names), len(data) * MAX_EXPANSION // 16)
+        flat = []
+        for number, name in enumerate(names):
+            try:
+                flat += _fields(scan.select(pl.nth(number)).collect().to_series())
+            except pl.exceptions.InvalidOperationError as error:
+                account.note(f"the column {quoted(name)} cannot be read: {quoted(error)}")
         # One long text, stored once, may stand in every row.
         check_size(sum(map(_text_bytes, flat)), len(data))
         columns = list(map(_as_text, flat))
@@ -25,11 +35,13 @@ def read_parquet(data: bytes) -> Table:
         raise UserError(f"the Parquet data is damaged: {error}") from None
     cells = pl.DataFrame(dict(zip(cell_names(len(columns)), columns, strict=True)))
     headers = [column.name for column in columns]
-    return Table(cells, headers, lambda: pl.int_range(1, rows + 1, eager=True))
+    return Table(cells, headers, lines=lambda: pl.int_range(1, rows + 1, eager=True))
 
 
 def _fields(column: pl.Series) -> list[pl.Series]:
     """The column, or those inside it. Lists and durations fit no field."""
+    if isinstance(column.dtype, pl.BaseExtension):
+        column = column.ext.storage()
     if column.dtype == pl.Struct:
         inner = (field.alias(f"{column.name}.{field.name}") for field in column.struct.unnest())
         return [flat for field in inner for flat in _fields(field)]
@@ -47,6 +59,10 @@ def _text_bytes(column: pl.Series) -> int:
 
 
 def _as_text(column: pl.Series) -> pl.Series:
+    if column.dtype in (pl.Date, pl.Datetime):
+        if (getattr(column.dtype, "time_zone", None) or "").startswith(("+", "-")):
+            column = column.dt.convert_time_zone("UTC")
+        column = column.set((column.dt.epoch("s").abs() > _FARTHEST_TIME).fill_null(False), None)
     try:
         return column.cast(pl.String)
     except pl.exceptions.ComputeError:  # bytes that are no text, such as a UUID

@@ -3,22 +3,28 @@
 import polars as pl
 
 from shillwatch.models.errors import UserError
-from shillwatch.replay.reading.cells import by_distinct, folded
+from shillwatch.replay.reading.cells import NO, YES, by_distinct, folded
 from shillwatch.replay.reading.options import ReadOptions
 from shillwatch.replay.reading.result import Account
 
 _USUAL_TOPS = (5, 10, 20, 50, 100)
 _WITHIN_SCALE = 0.75  # a few wild values are mistakes, and no sign of a longer scale
 _NUMBER = r"[-+]?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
+# A number and perhaps the top of its scale, among a few words.
 _WRITTEN = (
-    rf"^(?:rated\s*)?(?<value>{_NUMBER})\s*(?:(?:/|out of|of)\s*(?<top>{_NUMBER})|(?<percent>%))?"
-    r"\s*(?:stars?|points?|颗?星级?|分|★|⭐)?$"
+    r"^(?:{word}\s*){{0,2}}(?<value>{number})\s*(?<percent>%)?"
+    r"(?:(?:/|(?:{word}\s*){{1,3}})\s*(?<top>{number}))?\s*(?:{word}\s*){{0,2}}$"
 )
+_ANY_WORD = r"[\p{L}\p{M}★⭐:]+"
+_USUAL_WORD = r"(?:rated|out|of|stars?|points?|颗?星级?|分|★|⭐)"
+_TOP_FIRST = rf"(\d+)\D*(?:のうち|中|중|만점에)\s*({_NUMBER})"
 _WORDS = {
     word: str(stars)
     for words in ("one two three four five", "一 二 三 四 五", "很差 较差 还行 推荐 力荐")
     for stars, word in enumerate(words.split(), 1)
 } | {"两": "2", "差评": "1", "中评": "3", "好评": "5"}
+_THUMBS = dict.fromkeys([*YES - {"1"}, "recommended", "thumbs up", "👍"], "5/5")
+_THUMBS |= dict.fromkeys([*NO - {"0", "-"}, "not recommended", "thumbs down", "👎"], "1/5")
 
 
 def read_ratings(cells: pl.Series, options: ReadOptions, account: Account) -> pl.Series:
@@ -29,8 +35,12 @@ def read_ratings(cells: pl.Series, options: ReadOptions, account: Account) -> pl
     [4.5, 4.0, 3.0, 0.0, None]
     """
 
+    # Among plain numbers, "waited 2 hours" is a slipped cell and no rating in another language.
+    worded = cells.drop_nulls().head(1_000).str.contains(r"\p{L}")
+    word = _ANY_WORD if worded.sum() > worded.len() / 2 else _USUAL_WORD
+
     def convert(distinct: pl.Series) -> pl.Series:
-        parts = _value_and_top(distinct)
+        parts = _value_and_top(distinct, word)
         value = pl.col("value")
         bare: pl.Expr
         if options.rating_scale:
@@ -51,18 +61,34 @@ def _in_proportion(value: pl.Expr, top: pl.Expr) -> pl.Expr:
     return pl.when(value == 0).then(0.0).when(value.is_between(0, top)).then(stars)
 
 
-def _value_and_top(cells: pl.Series) -> pl.DataFrame:
-    cell = pl.col("cell")
+def _value_and_top(cells: pl.Series, word: str) -> pl.DataFrame:
+    cell, plain = pl.col("cell"), folded(cells)
     drawn = cell.str.contains(r"^[★⭐*☆\x{fe0f} ]+$")
+    spelt = cell.str.replace(r"^(?:rated )?(\D+?) ?(?:stars?|颗?星级?|分)$", "$1")
+    words = _WORDS | _THUMBS | _opposites(set(plain.drop_nulls()))
+    in_digits = pl.when(spelt.is_in(list(words))).then(spelt.replace(words)).otherwise(cell)
     written = (
         pl.when(drawn)
         .then(cell.str.count_matches("[★⭐*]").cast(pl.String))
-        .otherwise(cell.str.replace_many(_WORDS).str.replace(r"(\d),(\d\d?\b)", "$1.$2"))
-        .str.extract_groups(_WRITTEN)
+        .otherwise(in_digits.str.replace(r"(\d),(\d\d?\b)", "$1.$2"))
+        .str.replace(_TOP_FIRST, "$2/$1")
+        .str.extract_groups(_WRITTEN.format(word=word, number=_NUMBER))
     )
-    parts = folded(cells).to_frame("cell").select(written.struct.unnest())
+    parts = plain.to_frame("cell").select(written.struct.unnest())
     top = pl.when(pl.col("percent").is_null()).then(pl.col("top").cast(pl.Float64, strict=False))
     return parts.select(pl.col("value").cast(pl.Float64, strict=False), top=top.otherwise(100.0))
+
+
+def _opposites(values: set[str]) -> dict[str, str]:
+    """A word and the same word denied are thumbs up and down, in any language.
+
+    >>> _opposites({"nicht empfohlen", "empfohlen"})
+    {'empfohlen': '5/5', 'nicht empfohlen': '1/5'}
+    """
+    if len(values) != 2 or any(map(str.isdigit, "".join(values))):
+        return {}
+    word, denied = sorted(values, key=len)
+    return {word: "5/5", denied: "1/5"} if word in denied and word[0].isalpha() else {}
 
 
 def _usual_top(cells: pl.Series, distinct: pl.Series, parts: pl.DataFrame, account: Account) -> int:

@@ -9,6 +9,8 @@ from shillwatch.replay.reading.identities import content_ids
 from shillwatch.replay.reading.result import quoted
 
 _OWNER = ("user_id", "product_id")
+_QUARTER_HOUR = 900  # a date without a time of day is a whole number of these, in any zone
+_LONG_TEXT = 200  # characters; different people write the same shorter text on a product
 
 
 def all_distinct(ids: pl.Series) -> bool:
@@ -18,7 +20,8 @@ def all_distinct(ids: pl.Series) -> bool:
 
 def settle_repeats(rows: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
     if all_distinct(rows["review_id"]):
-        return rows
+        return rows.drop("unread")
+    rows = _number_lookalikes(rows, notes).drop("unread")
     shared = rows["review_id"].is_duplicated()
     distinct = (
         rows.filter(shared)
@@ -37,6 +40,31 @@ def settle_repeats(rows: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
             )
         notes.append(f"{counted(edits, 'row')} with an earlier row's id counted as edits")
     return rows
+
+
+def _number_lookalikes(rows: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+    """Rows with one derived id are one review only if they are equal, and not by chance."""
+    time, text = pl.col("time"), pl.col("text")
+    no_chance = pl.any_horizontal(
+        pl.col("user_id").is_not_null(),
+        text.is_not_null() & (time % _QUARTER_HOUR != 0),
+        pl.col("product_id").is_not_null() & (text.str.len_chars() > _LONG_TEXT),
+    )
+    place = pl.col("place")
+    alike = rows.with_row_index("place").filter(
+        pl.col("review_id").is_duplicated(), pl.col("unread").is_not_null()
+    )
+    first = pl.when(no_chance).then(place.min().over(rows.columns)).otherwise(place)
+    numbered = alike.with_columns(number=first).with_columns(
+        pl.col("number").rank("dense").over("review_id")
+    )
+    later = numbered.filter(pl.col("number") > 1).select(
+        place, review_id=pl.format("{}~{}", "review_id", "number")
+    )
+    if later.height:
+        kept = counted(later["review_id"].n_unique(), "row")
+        notes.append(f"{kept} like an earlier one may be other people's reviews, and were kept")
+    return rows.with_columns(rows["review_id"].clone().scatter(later["place"], later["review_id"]))
 
 
 def _separate_owners(rows: pl.DataFrame, notes: list[str]) -> pl.DataFrame:

@@ -69,6 +69,7 @@ class Account:
     rejected: list[Rejection] = field(default_factory=list)
     columns: list[ColumnUse] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    advice: dict[str, str] = field(default_factory=dict)  # by the opening of a cause
 
     def note(self, text: str) -> None:
         self.notes.append(f"{self.file}: {text}")
@@ -76,7 +77,7 @@ class Account:
     def reject(self, line: int, cause: str, content: str | bytes) -> None:
         kept = content[:MAX_REJECTED_CONTENT]
         text = kept if isinstance(kept, str) else kept.decode(errors="backslashreplace")
-        self.rejected.append(Rejection(self.file, line, cause, text))
+        self.rejected.append(Rejection(self.file, line, cause, text.rstrip("\r\n")))
 
     def stop_if_mostly_unusable(self, usable: int) -> None:
         if len(self.rejected) <= usable:
@@ -84,7 +85,10 @@ class Account:
         # Causes end with the offending value, so their openings tell their kinds apart.
         kind = Counter(row.cause[:12] for row in self.rejected).most_common(1)[0][0]
         example = next(row for row in self.rejected if row.cause.startswith(kind))
-        raise UserError(f"most rows are unusable. Line {example.line}: {example.cause}")
+        advice = next(
+            (text for opening, text in self.advice.items() if example.cause.startswith(opening)), ""
+        )
+        raise UserError(f"most rows are unusable. Line {example.line}: {example.cause}{advice}")
 
     def stop_early_if_hopeless(self, usable: int) -> None:
         """For the middle of a file, where a bad opening may yet be outweighed."""

@@ -1,11 +1,15 @@
 """Whether a table holds reviews, or reports on reviews. A mistake here would invent labels."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from shillwatch.models.errors import UserError
+from shillwatch.replay.reading.column_content import columns_by_content
 from shillwatch.replay.reading.column_names import plain_name
-from shillwatch.replay.reading.columns import CLOCK, describe
+from shillwatch.replay.reading.columns import CLOCK, describe, match_columns
 from shillwatch.replay.reading.dump import DumpReader
+from shillwatch.replay.reading.options import ReadOptions
 from shillwatch.replay.reading.result import Account, quoted
 from shillwatch.replay.reading.table import Table
 from shillwatch.replay.reading.timeline import Timeline
@@ -33,16 +37,41 @@ def add_table(table: Table, columns: dict[str, int], account: Account, timeline:
         columns = {field: column for field, column in columns.items() if field in _REPORT_FIELDS}
         timeline.reports.append(DumpReader(table, columns, timeline.options, account).reports())
         account.note("read as reports of fake reviews")
-    elif columns.keys() - _REPORT_FIELDS:
-        timeline.reviews.append(DumpReader(table, columns, timeline.options, account).reviews())
     else:
+        columns = columns_by_content(table, columns, timeline.options, account)
+        timeline.reviews.append(_reviews(table, columns, timeline.options, account))
+    if unused := _unused(table, columns):
+        more = ", …" * (len(unused) > _SHOWN_UNUSED)
+        account.note(f"not used: {', '.join(unused[:_SHOWN_UNUSED])}{more}")
+
+
+def _reviews(
+    table: Table, columns: dict[str, int], options: ReadOptions, account: Account
+) -> pl.DataFrame:
+    if not columns.keys() - _REPORT_FIELDS:
         raise UserError(
             f"no column is known as the text, user, IP, product or rating. {describe(table)}. "
             "Name them with --column FIELD=HEADER_OR_NUMBER, as in --column text=4"
         )
-    if unused := _unused(table, columns):
-        more = ", …" * (len(unused) > _SHOWN_UNUSED)
-        account.note(f"not used: {', '.join(unused[:_SHOWN_UNUSED])}{more}")
+    ids = _ids_without_site_fields(table, columns, options) if options.site_fields else None
+    return DumpReader(table, columns, options, account).reviews(ids)
+
+
+def _ids_without_site_fields(
+    table: Table, columns: dict[str, int], options: ReadOptions
+) -> pl.DataFrame | None:
+    """Declaring a field changes no review's id, even if it takes a built-in field's column."""
+    built_in = {name: at for name, at in columns.items() if name not in options.site_fields}
+    keys = {field.key for field in options.site_fields.values()}
+    asked = {name: wanted for name, wanted in options.columns.items() if name not in keys}
+    plain, unheard = replace(options, columns=asked, declared=None), Account("")
+    try:
+        undeclared = columns_by_content(table, match_columns(table, plain), plain, unheard)
+        if undeclared and undeclared != built_in:
+            return DumpReader(table, undeclared, plain, unheard).ids()
+    except UserError:
+        pass  # the file cannot be read without the declarations, so it has no other ids
+    return None
 
 
 def _unused(table: Table, columns: dict[str, int]) -> list[str]:

@@ -1,9 +1,7 @@
 """Rows of text cells, whichever format they came from, and where their header is."""
 
-import csv
-import io
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -12,6 +10,7 @@ from shillwatch.replay.reading.column_names import field_named, plain_name
 from shillwatch.replay.reading.options import ReadOptions
 
 OPENING_ROWS = 50  # a header is looked for in these
+_SAMPLE_ROWS = 500
 _NUMBER_OR_DATE = re.compile(r"\s*[-+]?\d[\d\s.,:/TZ+-]*")
 
 
@@ -22,26 +21,35 @@ class Table:
     cells: pl.DataFrame
     headers: list[str] | None
     lines: Callable[[], pl.Series]  # the line of each row, worked out only if one is rejected
-    originals: Callable[[list[int]], Iterable[str | bytes]] | None = None
+    originals: Sequence[bytes] | None = None  # each row as it was written
+    sparse: frozenset[int] = frozenset()  # JSON keys that the first record lacks
 
     def title(self, column: int) -> str:
         header = self.headers[column].strip() if self.headers else ""
         return header[:60] or f"column {column + 1}"
 
-    def contents(self, rows: list[int]) -> Iterable[str | bytes]:
+    def content(self, row: int) -> str | bytes:
         if self.originals:
-            return self.originals(rows)
-        return map(_as_csv, self.cells[rows].iter_rows())
+            return self.originals[row]
+        return self.cells[row].write_csv(include_header=False)
+
+    def sample(self, column: int) -> pl.Series:
+        """Filled cells from all over a column."""
+        cells = self.cells.to_series(column)
+        for part in (cells.gather_every(1 + cells.len() // _SAMPLE_ROWS), cells):
+            values = part.str.strip_chars().replace("", None).drop_nulls()
+            if values.len():
+                break
+        return values.head(_SAMPLE_ROWS)
+
+    def share(self, column: int, pattern: str) -> float:
+        """How many of a column's filled cells match."""
+        values = self.sample(column)
+        return int(values.str.contains(pattern).sum()) / max(values.len(), 1)
 
 
 def cell_names(width: int) -> list[str]:
     return [f"cell {number}" for number in range(width)]
-
-
-def _as_csv(cells: Sequence[str | None]) -> str:
-    line = io.StringIO()
-    csv.writer(line, lineterminator="\n").writerow(cells)
-    return line.getvalue()[:-1]
 
 
 def header_strength(row: Sequence[str], options: ReadOptions) -> int:
@@ -65,10 +73,17 @@ def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> int | No
     for number in sorted(range(len(rows)), key=lambda number: -strengths[number]):
         if strengths[number] > 2 or (strengths[number] and _stands_out(rows, number, options)):
             return number
-    filled = [number for number, row in enumerate(rows) if _filled(row) > 1]
-    if len(filled) > 1 and not _has_values(rows[filled[0]]) and _has_values(rows[filled[1]]):
-        return filled[0]
-    return None
+    # A header in unknown words is the first full row, if it has no digits where the rest do.
+    fullest = max(map(_filled, rows), default=0)
+    full = [number for number, row in enumerate(rows) if _filled(row) > max(1, fullest / 2)]
+    if len(full) < 2 or _has_values(rows[full[0]]):
+        return None
+    first, *rest = (rows[number] for number in full)
+    digits = [
+        all(any(map(str.isdigit, cell)) for cell in cells) and not any(map(str.isdigit, name))
+        for name, *cells in zip(first, *rest[:5], strict=False)
+    ]
+    return full[0] if any(digits) or _has_values(rest[0]) else None
 
 
 def _stands_out(rows: Sequence[Sequence[str]], number: int, options: ReadOptions) -> bool:

@@ -77,7 +77,7 @@ class Timeline:
 
     def _label_events(self, rows: pl.DataFrame) -> pl.DataFrame:
         """A report comes at its own time, or else some while after its review's `time`."""
-        own = pl.col("label_time") if self.timed else pl.lit(None, pl.Float64)
+        own = pl.when(pl.col("undated").is_null()).then("label_time")
         delay: float | pl.Series | None = self.options.label_delay
         if delay is None:
             delay = (draws(rows["review_id"], "delay", self.options.seed) * LONGEST_DELAY).ceil()
@@ -120,7 +120,7 @@ class Timeline:
         known = pl.concat([event_columns(self.options.schema).to_frame(), *parts]).filter(
             type="review"
         )
-        written = known.group_by("review_id").agg(pl.col("time").min())
+        written = known.group_by("review_id").agg(pl.col("time").min(), pl.col("undated").first())
         reports = reports.join(written, on="review_id", how="left", maintain_order="left")
         reports = reports.with_columns(
             time=pl.coalesce(self.past.written(reports["review_id"]), "time")

@@ -11,6 +11,7 @@ from shillwatch.replay.reading.result import Account
 _DAY = 86_400
 _EARLIEST_UNIX = 4e8  # 1982; smaller numbers are more likely counts, or dates such as 202503020905
 _COMPACT = r"^(\d{8})[t ]?(\d\d)(\d\d)(\d\d)?(z|[-+]\d+)?$"
+_DOTTED_CLOCK = r"(\d.{5,} \d\d?)\.(\d\d)(?:\.(\d\d))?$"  # as in 23.5.2024 klo 19.05
 _SPREADSHEET_EPOCH = 25_569  # 1970-01-01, in a spreadsheet's count of days
 # Forms that polars reads in one pass. The fixed ones come first, because they are quickest.
 _MACHINE_FORMS = ["%Y-%m-%d"] + [
@@ -18,14 +19,17 @@ _MACHINE_FORMS = ["%Y-%m-%d"] + [
     for ending in ("", "Z", ".%3fZ", "%.f", "%.fZ", "%.f%:z")
     for gap in "T "
 ]
-# Hours from UTC. Names that several zones share, such as CST and IST, need --time-zone.
+# Hours from UTC. Unknown names and those that several zones share, such as CST, need --time-zone.
 _ZONES = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "msk": 3}
 _ZONES |= {"hkt": 8, "sgt": 8, "jst": 9, "kst": 9, "aest": 10, "aedt": 11}
 _ZONES |= {"est": -5, "edt": -4, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
+_OTHER_ZONE = r"[\p{L}--\p{Han}]{1,5}$|\p{L}\.\p{L}\.$"  # or another language's "p.m."
 _CLOCK = (
-    r"(?<half>上午|下午|凌晨|早上|晚上)?\s*(?<hour>\d\d?)[:时点](?<minute>\d\d)"
-    r"(?:[:分](?<second>\d\d(?:[.,]\d+)?)秒?|分)?\s*(?:(?<meridiem>[ap])\.?m\b\.?)?"
-    rf"\s*(?<zone>{'|'.join(_ZONES)}|cst|ist|bst)?"
+    r"(?<half>上午|下午|凌晨|早上|晚上|午前|午後|오전|오후)?\s*"
+    r"(?<hour>\d\d?)[:时点時h](?<minute>\d\d)"
+    r"(?:[:分](?<second>\d\d(?:[.,]\d+)?)秒?|分)?"
+    r"\s*(?:(?<meridiem>[ap])\.? ?m\b\.?|uhr|h(?:r?s)?\b)?"
+    rf"\s*(?<zone>(?:{'|'.join(_ZONES)}|cst|ist|bst)\b|{_OTHER_ZONE})?"
     r"\s*(?:(?<sign>[-+])(?<hours>[01]?\d):?(?<minutes>[0-5]\d)?\b)?(?:\s*(?:\(.*\)|\[.*\]|utc))?"
 )
 
@@ -42,7 +46,10 @@ def read_times(
     seconds = _machine_times(cells, options)
     if seconds.null_count() > cells.null_count():
         rest = (seconds.is_null() & cells.is_not_null()).arg_true()
-        seconds = seconds.scatter(rest, _written_times(cells.gather(rest), options, account))
+        written = by_distinct(
+            cells.gather(rest), lambda each: _written_times(each, options, account)
+        )
+        seconds = seconds.scatter(rest, written)
     return seconds.set(~seconds.is_between(earliest, LATEST_TIME, "left").fill_null(True), None)
 
 
@@ -72,7 +79,10 @@ def _numeric_times(cells: pl.Series, options: ReadOptions) -> pl.Series:
 
 
 def _written_times(cells: pl.Series, options: ReadOptions, account: Account) -> pl.Series:
-    text = folded(cells).str.replace(_COMPACT, "$1 $2:$3:$4$5").str.replace(r":$", "")
+    text = folded(cells)
+    if not text.str.contains(":", literal=True).all():
+        text = text.str.replace(_COMPACT, "$1 $2:$3:$4$5")
+        text = text.str.replace(_DOTTED_CLOCK, "$1:$2:$3").str.strip_suffix(":")
     dates = text.str.replace(_CLOCK, " ")
     days = by_distinct(dates, lambda distinct: read_dates(distinct, options, account))
     clocks = by_distinct(text.str.extract(_CLOCK, 0), lambda found: _read_clocks(found, options))
@@ -89,7 +99,7 @@ def _read_clocks(clocks: pl.Series, options: ReadOptions) -> pl.Series:
         for name in ("hour", "minute", "second", "hours", "minutes")
     )
     half = pl.coalesce("meridiem", "half")
-    late = half.is_in(["p", "下午", "晚上"])
+    late = half.is_in(["p", "下午", "晚上", "午後", "오후"])
     hour = pl.when(half.is_null() | (hour > 12)).then(hour).otherwise(hour % 12 + 12 * late)
     named = pl.col("zone").replace_strict(_ZONES, default=None, return_dtype=pl.Float64) * 3600
     sign = pl.when(pl.col("sign") == "-").then(-1).otherwise(1)

@@ -29,8 +29,9 @@ def _read_options(
         list[str] | None,
         _option(
             "FIELD=HEADER_OR_NUMBER",
-            "Which column is review_id, user_id, ip, product_id, rating, time, text, label, "
-            "label_time or a declared field. FIELD=none ignores a field. Repeat for each.",
+            "Which column is review_id, user_id, ip, product_id, rating, time, text, title, "
+            "label, label_time or a declared field. FIELD=none ignores a field. "
+            "Repeat for each.",
         ),
     ] = None,
     fake_value: Annotated[

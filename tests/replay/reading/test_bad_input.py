@@ -1,6 +1,7 @@
 """Bad rows are set aside with their line, and oversized files are refused."""
 
 import contextlib
+import csv
 import gzip
 import io
 import subprocess
@@ -51,6 +52,23 @@ def test_two_stray_quotes_in_a_tsv_swallow_no_rows(read):
     assert events.sort("review_id")["text"].to_list() == ['"Opens', "Between", 'A screen of 55"']
 
 
+def test_a_long_row_is_rejected_even_if_its_next_cell_is_empty(read):
+    reading = read("id,text\n1,a b\n2,Nice,,, but loud\n3,c d,,\n")
+    assert [row.line for row in reading.rejected] == [3]
+    assert reading.events.height == 2
+
+
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(st.lists(st.text('ab ,;\t"\n', max_size=9), max_size=6), st.sampled_from(",;\t"))
+def test_a_stray_quote_changes_no_other_row(read, texts, separator):
+    texts = [f"<{text}>" for text in texts if not ("\t" in text and "\n" in text)]
+    file = io.StringIO()
+    rows = [["id", "text", "stars"], *([n, text, 4] for n, text in enumerate(texts))]
+    csv.writer(file, delimiter=separator).writerows(rows)
+    reading = read(file.getvalue() + separator.join(["x", 'a 55" screen', "4"]))
+    assert reading.events.sort("review_id")["text"].to_list() == [*texts, 'a 55" screen']
+
+
 def test_a_short_row_is_mentioned_and_an_empty_last_cell_is_not(read):
     assert not any("fewer" in note for note in read('id,text,user\n1,"a,b",\n\n2,c,bo').notes)
     reading = read('id,text,user\n1,"a,b"\n\n2,c,bo')
@@ -74,8 +92,8 @@ def test_a_row_with_nothing_to_use_is_not_dropped_in_silence(read):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("text,date\na,2024-05-01\nb,soon\nc,later", "Line 3: `time` is no date"),
-        ("id,text\n" + "1,a,b\n" * 20_000, "Line 2: the row has 3 cells"),
+        ("text,date\na,2024-05-01\nb,soon\nc,later", "Line 3: `time` is no .*--column time=none"),
+        ("id,text\n" + "1,a,b\n" * 20_000, "Line 2: the row has 3 cells.*--separator"),
         ('{"type": "review", "review_id": 1, "rating": 9}\n' * 20_000, "Line 1: .*rating"),
     ],
     ids=["times", "cells", "events"],
@@ -110,6 +128,46 @@ def sheet_with_a_far_cell(row, column):
     return file.getvalue()
 
 
+def single_quoted(workbook):
+    file = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(workbook)) as source, zipfile.ZipFile(file, "w") as target:
+        for name in source.namelist():
+            target.writestr(name, source.read(name).replace(b'"', b"'"))
+    return file.getvalue()
+
+
+def open_document(rows_between, columns_between):
+    """A header and a review, with empty rows and cells between them and, as usual, after them."""
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    gap = '<table:table-cell table:number-columns-repeated="{}"/>'
+    row = '<table:table-row table:number-rows-repeated="{}">{}</table:table-row>'
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    rows = [
+        row.format(1, cell.format("text") + gap.format(1023)),
+        row.format(rows_between, gap.format(1024)),
+        row.format(1, cell.format("Warm bread") + gap.format(columns_between) + cell.format("x")),
+        row.format(1_000_000, gap.format(1024)),
+    ]
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr(
+            "content.xml",
+            f"<office:document-content {spaces}><office:body><office:spreadsheet>"
+            f'<table:table table:name="May">{"".join(rows)}</table:table>'
+            "</office:spreadsheet></office:body></office:document-content>",
+        )
+    return file.getvalue()
+
+
+def test_the_empty_end_of_an_open_document_sheet_is_no_far_cell(read):
+    assert read(open_document(1, 1)).events["text"].to_list() == ["Warm bread"]
+
+
 def constant_parquet():
     file = io.BytesIO()
     pl.LazyFrame().select(rating=pl.repeat(True, 60_000_000)).sink_parquet(file)
@@ -136,6 +194,9 @@ OVERSIZED = {
     "workbook": (zipped_sheet, "expands to more than 200 times"),
     "far column": (lambda: sheet_with_a_far_cell(1_048_575, 16_383), "more than 1,000 columns"),
     "far row": (lambda: sheet_with_a_far_cell(1_048_575, 900), "nearly all cells are empty"),
+    "far corner": (lambda: sheet_with_a_far_cell(1_048_575, 25), "nearly all cells are empty"),
+    "single quotes": (lambda: single_quoted(sheet_with_a_far_cell(999_999, 900)), "nearly all"),
+    "open document": (lambda: open_document(1_000_000, 900), "nearly all cells are empty"),
     "parquet": (constant_parquet, "more than 50,000,000 rows"),
     "columns": (lambda: "text" + ",x" * 2_000 + "\na", "more than 1,000 columns"),
     "empty lines": (lambda: "text" + ",x" * 900 + "\n" * 10**6, "nearly all cells are empty"),

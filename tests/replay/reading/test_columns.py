@@ -31,6 +31,7 @@ def test_the_surer_name_wins(read):
     assert fields(reading) == {
         "user_id": "reviewerID",
         "time": "unixReviewTime",
+        "title": "summary",
         "text": "reviewText",
     }
 

@@ -4,7 +4,9 @@ import csv
 import gzip
 import io
 import json
+import zipfile
 from datetime import datetime
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -191,6 +193,44 @@ def test_parquet(zone, read, records, clean):
     assert read(file.getvalue()).events.equals(clean)
 
 
+def test_parquet_columns_of_unusual_types(read):
+    """Written by pyarrow: JSON, a pandas period, a 256-bit decimal, infinite dates and +05:30."""
+    reading = read(Path(__file__).with_name("odd_columns.parquet").read_bytes())
+    assert reading.events.select("text", "time").rows() == [
+        ("Warm bread", 1716491100),
+        ("Slow coffee", 1716491160),
+    ]
+    assert any("`balance` cannot be read" in note for note in reading.notes)
+
+
+@pytest.mark.parametrize("error", [b"#SPILL!", b"#CALC!", b"#GETTING_DATA"])
+def test_newer_errors_in_a_workbook_are_empty_cells(error, read, rows, clean):
+    plain, changed = io.BytesIO(), io.BytesIO()
+    with xlsxwriter.Workbook(plain) as book:
+        reviews, totals = book.add_worksheet(), book.add_worksheet()
+        for number, row in enumerate(rows):
+            reviews.write_row(number, 0, row)
+        for sheet in (reviews, totals):
+            sheet.write_formula(1, 6, "=A1:A9", None, "#REF!")
+    with zipfile.ZipFile(plain) as source, zipfile.ZipFile(changed, "w") as target:
+        for name in source.namelist():
+            target.writestr(name, source.read(name).replace(b"#REF!", error))
+    assert read(changed.getvalue()).events.equals(clean)
+
+
+def test_nan_and_half_an_emoji_in_every_kind_of_json(read):
+    records = [{"text": "cut \ud83d", "stars": float("nan")}, {"text": "whole", "stars": 4}]
+    for write in AS_JSON.values():
+        events = read(write(records).encode(errors="backslashreplace")).events.sort("text")
+        assert events.select("text", "rating").rows() == [("cut \ufffd", None), ("whole", 4)]
+
+
+def test_a_damaged_first_line_of_json_costs_only_itself(read, records, clean):
+    reading = read('ng": 4}\n' + json_lines(records))
+    assert reading.events.equals(clean)
+    assert [row.line for row in reading.rejected] == [1]
+
+
 def test_standard_input(monkeypatch, rows, as_csv, clean):
     packed = io.BytesIO(gzip.compress(as_csv(rows).encode()))
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(packed))
@@ -207,12 +247,14 @@ def test_files_of_different_formats_together(read, rows, records, as_csv, clean)
         (b"", "it is empty"),
         (b"review_id,text\n", "no reviews"),
         (b"[]", "no reviews"),
-        (b'[{"text": "a"},\n{"text": "b",}]', "not valid JSON at line 2"),
-        (b'[{"text": "a"},\n{"text": "b', "not valid JSON.*truncated"),
+        (b'[{"text": "a"},\n{"text": "b",}]', "not valid JSON.*line 2"),
+        (b'[{"text": "a"},\n{"text": "b', "cut short"),
+        (b'[{"text": "a"},', "cut short"),
+        (b'[{"text": "a"}] [{"text": "b"}]', "not valid JSON"),
         (b'{"new": [{"text": "a"}], "old": [{"text": "b"}]}', "several lists"),
         (b"<html><table>", "HTML or XML"),
         (gzip.compress(b"text\n" + b"a b\n" * 99)[:-9], "cut short"),
-        (b"\x28\xb5\x2f\xfd....", "Zstandard"),
+        (b"\x28\xb5\x2f\xfd....", "decompress it"),
         (b"PK\x03\x04 and no more", "damaged"),
         (b"\xd0\xcf\x11\xe0 and no more", "damaged or has a password"),
         (b"PAR1 and no more", "damaged"),

@@ -94,6 +94,41 @@ def test_copies_by_different_people_are_not_repeats(read):
     assert read("order,text\n1,Great stay\n2,Great stay").events.height == 2
 
 
+@pytest.mark.parametrize(
+    ("header", "row", "reviews"),
+    [
+        ("date,stars", "2024-05-01,5", 3),
+        ("date,stars", "2024-05-01 09:31:07,5", 3),
+        ("user,date,stars", "Anonymous,2024-05-01,5", 3),
+        ("text", "Best inn ever", 3),
+        ("product,date,text", "inn,2024-05-01,Nice", 3),
+        ("user,stars", "ann,5", 1),
+        ("date,text", "2024-05-01 09:31:07,Nice", 1),
+        ("product,text", "inn," + "Long walk. " * 20, 1),
+    ],
+)
+def test_equal_rows_count_once_only_if_they_cannot_be_equal_by_chance(header, row, reviews, read):
+    ids = set(read("\n".join([header, row, row, row])).events["review_id"])
+    assert len(ids) == reviews
+    assert read(f"{header}\n{row}").events["review_id"][0] in ids
+
+
+@pytest.mark.parametrize(
+    ("header", "one", "other"),
+    [("room", "12", "14"), ("title", "Good", "Bad"), ("ip", "1.2.*.*", "3.4.*.*")],
+)
+def test_rows_that_differ_in_any_column_are_never_merged(header, one, other, read):
+    opening = f"user,date,text,{header}\n"
+    first, second = (f"ann,2024-05-01,x y,{cell}\n" for cell in (one, other))
+    for files in ([opening + first + second + first], [opening + first, opening + second]):
+        ids = read(*files).events["review_id"].sort().to_list()
+        assert ids == [read(opening + first).events["review_id"][0], f"{ids[0]}~2"]
+
+
+def test_rows_that_differ_in_a_time_without_a_day_are_not_merged(read):
+    assert read("user,date,stars\nann,May 2024,5\nann,June 2024,5").events.height == 2
+
+
 def test_an_empty_column_leaves_derived_ids_alone(read):
     assert read("stars,text,\n4,a b,\n5,c d,").events.equals(
         read("stars,text\n4,a b\n5,c d").events

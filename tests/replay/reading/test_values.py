@@ -42,6 +42,14 @@ def fakes(reading):
         "Thu May 23 19:05:00 +0000 2024",
         "Fri May 24 2024 03:05:00 GMT+0800 (China Standard Time)",
         "2024年5月23日 19:05",
+        "2024年5月23日 午後7時05分",
+        "2024년 5월 23일 오후 7:05",
+        "23. Mai 2024 um 19:05 Uhr",
+        "le 23 mai 2024 à 19h05",
+        "23/5/2024 7:05 p. m.",
+        "23.5.2024 klo 19.05",
+        "2024-05-23 19:05 | Size: 42, pack of 12",
+        "Posted 23 May 2024 19:05 by user 7",
         "2024年05月23日 星期四 下午7:05",
         "2024年5月23日19时05分",
         "２０２４－０５－２３ １９：０５",
@@ -73,7 +81,7 @@ def test_dates(written, column):
 @pytest.mark.parametrize(
     "written",
     [
-        *("yesterday", "May 2024", "May 23", "2024", "2024-02-30", "2024-05-23 25:00", "inf"),
+        *("soon", "12", "31 Foo 2024", "2024-02-30", "2024-05-23 25:00", "inf"),
         *("1.71649E+09", "0001-01-01", "9999-12-31", "2024-05-23 19:05 CST", "2024-05-23 19:05 X"),
     ],
 )
@@ -81,6 +89,54 @@ def test_what_is_no_time_is_rejected(written, column):
     [rejection] = column("time", ["2024-05-23", written, "2024-05-24"]).rejected
     assert rejection.line == 3
     assert rejection.cause.startswith("`time` is no date")
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        *("11. März 2025", "11 mars 2025", "11 de marzo de 2025", "11 марта 2025 г."),
+        *("11 Mart 2025", "11 Maret 2025", "11. maaliskuuta 2025", "2025. március 11."),
+        *("11 tháng 3, 2025", "ngày 11 tháng 3 năm 2025", "11 มี.ค. 2568", "١١ مارس ٢٠٢٥"),
+        *("11 मार्च 2025", "11-mrt-25", "Dienstag, 11. Mrz. 2025", "mar. 11 mars 2025"),
+        *("Rezension aus Deutschland vom 11. März 2025", "Reviewed in India on 11 March 2025"),
+        *("Reviewed in the United States on March 11, 2025", "2025年3月11日に日本でレビュー済み"),
+        *("11MAR2025", "Mar 11, '25", "2025-Mar-11", "marzo 11, 2025", "Top 10 · March 11, 2025"),
+    ],
+)
+def test_dates_in_any_language(written, column):
+    assert days(column("date", [written])) == ["2025-03-11"]
+
+
+def test_a_month_is_read_in_the_language_of_its_column(column):
+    croatian = ["3. siječnja 2024.", "3. veljače 2024.", "3. listopada 2024."]
+    assert days(column("date", croatian))[-1] == "2024-10-03"
+    assert days(column("date", ["3 stycznia 2024", "3 listopada 2024"]))[-1] == "2024-11-03"
+    assert days(column("date", ["3. marraskuuta 2024"])) == ["2024-11-03"]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["May 2024", "Stayed in June 2024"],
+        ["Séjour en février 2024", "maio de 2024"],
+        ["2024-05", "06/2024", "2024年7月", "2023"],
+        ["a week ago", "Edited 2 months ago", "yesterday"],
+        ["vor 3 Tagen", "vor einem Jahr", "gerade eben"],
+        ["3天前", "昨天 19:05", "05-23"],
+    ],
+)
+def test_a_time_without_a_day_leaves_its_review_undated(cells, column):
+    reading = column("date", cells)
+    assert values(reading, "undated") == [True] * len(cells)
+    assert any("names no day" in note for note in reading.notes)
+    mixed = column("date", ["2024-05-23", *cells])
+    assert values(mixed, "undated") == [None, *[True] * len(cells)]
+    assert values(mixed, "time")[0] == MIDNIGHT
+
+
+def test_an_undated_review_leaves_the_times_of_other_reports_alone(read):
+    reading = read("id,text,date,reported_at\na,x y,2024-05-01,2024-05-23\nb,z w,yesterday,")
+    assert reading.events.filter(type="label")["time"].to_list() == [MIDNIGHT]
 
 
 FORMS = ["%d/%m/%Y %H:%M:%S", "%m-%d-%Y %I:%M:%S %p", "%a, %d %b %Y %H:%M:%S", "%B %d, %Y %X"]
@@ -148,6 +204,12 @@ def test_date_and_time_in_two_columns(read):
         (["4", "4,5", "0", "", "N/A", "0.5", "4.5E+00"], [4, 4.5, None, None, None, 1, 4.5]),
         (["4 stars", "3.0 out of 5 stars", "9/10", "80%", "★★☆☆☆"], [4, 3, 4.5, 4, 2]),
         (["5星", "四星", "3分", "力荐", "差评", "Two Stars"], [5, 4, 3, 5, 1, 2]),
+        (["4 estrellas", "3,0 von 5 Sternen", "Note : 9/10", "2 étoiles sur 5"], [4, 3, 4.5, 2]),
+        (["5つ星のうち4.0", "별표 5개 중 3개", "2 звезды", "5 नक्षत्र"], [4, 3, 2, 5]),
+        (["Recommended", "Not Recommended"], [5, 1]),
+        (["Не рекомендую", "Рекомендую"], [1, 5]),
+        (["推荐", "不推荐"], [5, 1]),
+        (["True", "False", "👍"], [5, 1, 5]),
         (["10", "8", "3", "1"], [5, 4, 1.5, 1]),
         (["50", "40", "10"], [5, 4, 1]),
         (["100", "80", "20"], [5, 4, 1]),
@@ -160,7 +222,7 @@ def test_ratings(cells, stars, column):
     assert any("rescaled" in note for note in reading.notes) == (cells[0] in "100 50 1.0")
 
 
-@pytest.mark.parametrize("wild", ["45", "7", "-1", "inf", "1e999", "6/5", "good"])
+@pytest.mark.parametrize("wild", ["45", "7", "-1", "inf", "1e999", "6/5", "good", "took 2 hours"])
 def test_one_wild_rating_does_not_change_the_scale(wild, column):
     reading = column("rating", ["5", "4", "1", "2", wild])
     assert values(reading, "rating") == [5, 4, 1, 2]
