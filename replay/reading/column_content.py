@@ -1,13 +1,13 @@
 """Finding the text, the time and the rating by their cells, where no known header names them."""
 
 import re
-from dataclasses import replace
 
 import polars as pl
 
+from shillwatch.replay.reading.cells import folded
 from shillwatch.replay.reading.column_names import field_named, field_of_review, title_rank
 from shillwatch.replay.reading.columns import only_one
-from shillwatch.replay.reading.options import DATE_ORDERS, ReadOptions
+from shillwatch.replay.reading.options import DATE_ORDERS, NO_COLUMN, ReadOptions
 from shillwatch.replay.reading.result import Account, quoted
 from shillwatch.replay.reading.table import Table
 from shillwatch.replay.reading.times import read_times
@@ -18,6 +18,7 @@ _OTHER_SUBJECT = re.compile(
     r"|regist|since|scrap|crawl|version|count|helpful|useful|likes|quantity|nights|(?:\b|_)id$"
 )
 _RECOMMENDS = r"(?i)recom|racco|consigl|empf|voted|推荐|рекоменд"
+# A quick look before any date is read: three numbers, a day and a year, Unix time or 20240523.
 _DATE_LIKE = (
     r"^.{0,40}\d(?:\D+\d+\D+\d|\D{3,}\d{4}|\D+\d{4}\D)|, \d{4}|^1\d{9}(?:\d{3})?$|^20\d{6}$"
 )
@@ -36,23 +37,16 @@ def columns_by_content(
 ) -> dict[str, int]:
     """The named columns, and those that stand for a field that is still without one."""
     columns = dict(named)
-    titles = {at: title_rank(header) for at, header in enumerate(table.headers or [])}
     for field, fits in (("time", _is_time), ("rating", _is_rating), ("text", _is_prose)):
         if field in columns or field in options.columns:
             continue
-        free = [
-            at
-            for at, rank in titles.items()
-            if rank is None and at not in columns.values() and table.sample(at).len()
-        ]
-        free = [at for at in free if not field_named(table.title(at))]
-        found = [
-            at
-            for at in free
-            if field_of_review(table.title(at)) == field and _may_be(table, at, field)
-        ]
-        found = found or [
-            at for at in free if not _OTHER_SUBJECT.search(table.title(at)) and fits(table, at)
+        unknown = {
+            at: header
+            for at, header in unused_columns(table, columns).items()
+            if not field_named(header) and title_rank(header) is None and table.sample(at).len()
+        }
+        found = [at for at in unknown if _is_suggested(table, at, field)] or [
+            at for at in unknown if not _OTHER_SUBJECT.search(unknown[at]) and fits(table, at)
         ]
         if found:
             columns[field] = only_one(table, field, found)
@@ -60,17 +54,23 @@ def columns_by_content(
                 f"{quoted(table.title(columns[field]))} was taken as `{field}` for what it holds; "
                 f"--column {field}=none ignores it"
             )
-    if "title" not in options.columns and options.columns.get("text") != "none":
-        ranked = sorted((rank, at) for at, rank in titles.items() if rank is not None)
-        for rank, at in ranked:
-            if at not in columns.values() and _is_title(table, at, rank, columns):
+    if "title" not in options.columns and options.columns.get("text") != NO_COLUMN:
+        ranks = {at: title_rank(header) for at, header in unused_columns(table, columns).items()}
+        titles = [(rank, at) for at, rank in ranks.items() if rank is not None]
+        for rank, at in sorted(titles):
+            if table.sample(at).len() and (rank == 0 or _is_reviews_title(table, at, columns)):
                 columns.setdefault("title", at)
     return dict(sorted(columns.items(), key=lambda item: item[1]))
 
 
-def _may_be(table: Table, column: int, field: str) -> bool:
-    """Beside a header that suggests the field, it is enough that the cells do not rule it out."""
-    return table.share(column, r"\p{L}" if field == "text" else r"[\d★⭐]") > 0.5
+def unused_columns(table: Table, columns: dict[str, int]) -> dict[int, str]:
+    return {at: name for at, name in enumerate(table.headers or []) if at not in columns.values()}
+
+
+def _is_suggested(table: Table, column: int, field: str) -> bool:
+    """Under a header such as `review_rate`, it is enough that the cells could be the field."""
+    possible = r"\p{L}" if field == "text" else r"[\d★⭐]"
+    return field_of_review(table.title(column)) == field and table.share(column, possible) > 0.5
 
 
 def _is_time(table: Table, column: int) -> bool:
@@ -79,7 +79,7 @@ def _is_time(table: Table, column: int) -> bool:
     if constant or cells.count() < 0.9 * cells.len() or table.share(column, _DATE_LIKE) <= 0.5:
         return False
     readings = (
-        read_times(values, replace(ReadOptions(time_zone="UTC"), date_order=order), Account(""))
+        read_times(values, ReadOptions(time_zone="UTC", date_order=order), Account(""))
         for order in DATE_ORDERS
     )
     return any(times.count() > values.len() / 2 for times in readings)
@@ -87,10 +87,10 @@ def _is_time(table: Table, column: int) -> bool:
 
 def _is_rating(table: Table, column: int) -> bool:
     values = table.sample(column)
-    if values.n_unique() <= 2:
-        said = pl.Series([table.title(column), *values.unique()])
-        if said.str.contains(_RECOMMENDS).any() and table.share(column, r"^\D{1,20}$") == 1:
-            return True
+    words, counts = folded(values).drop_nulls().value_counts(sort=True).head(2).get_columns()
+    two_words = counts.sum() > 0.8 * values.len() and words.str.contains(r"^\D{1,20}$").all()
+    if two_words and pl.Series([table.title(column), *words]).str.contains(_RECOMMENDS).any():
+        return True
     written = values.str.replace(",", ".").str.extract(_NUMBER_AND_UNIT)
     numbers = written.cast(pl.Float64, strict=False).drop_nulls().to_numpy()
     if len(numbers) < 0.9 * values.len():
@@ -108,10 +108,11 @@ def _is_prose(table: Table, column: int) -> bool:
     return varied and long and table.share(column, f"(?s){_PROSE}") > 1 / 3
 
 
-def _is_title(table: Table, column: int, rank: int, columns: dict[str, int]) -> bool:
+def _is_reviews_title(table: Table, column: int, columns: dict[str, int]) -> bool:
+    """A column called just `title` may hold the names of products."""
+    if not columns.keys() & {"text", "user_id", "time"}:
+        return False
     cells = table.cells.to_series(column)
-    if rank == 0 or not table.sample(column).len():
-        return bool(table.sample(column).len())
     if "product_id" in columns:
         products = table.cells.to_series(columns["product_id"])
         pairs = pl.DataFrame({"product": products, "title": cells}).n_unique()

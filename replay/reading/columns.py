@@ -98,19 +98,17 @@ def only_one(table: Table, field: str, columns: list[int]) -> int:
 
 def _ask_about_double_meanings(table: Table, chosen: dict[str, int], settled: set[str]) -> None:
     if "text" in chosen and "text" not in settled and table.share(chosen["text"], _NO_TEXT) > 0.5:
-        other = "review_id" if "rating" in chosen else "rating"
+        number = chosen["text"] + 1
         raise UserError(
-            "it seems to hold no reviews, since its text column has counts or lists and no prose. "
-            f"If it does, {_either(table, chosen['text'], 'text', other)}"
+            f"it seems to hold no reviews: {quoted(table.title(chosen['text']))} has counts or "
+            "lists, and no prose. Name the text with --column text=HEADER_OR_NUMBER, or say "
+            f"--column rating={number} or --column text=none"
         )
     if not {"user_id"} & {*chosen, *settled}:
         for column, header in enumerate(table.headers or []):
             if plain_name(header) in ("name", "名称", "名字") and column not in chosen.values():
-                raise UserError(_either(table, column, "user_id", "product_id"))
-
-
-def _either(table: Table, column: int, field: str, other: str) -> str:
-    return (
-        f"{quoted(table.title(column))} could be `{field}` or `{other}`; say "
-        f"--column {field}={column + 1}, --column {other}={column + 1} or --column {field}=none"
-    )
+                raise UserError(
+                    f"{quoted(header)} could be `user_id` or `product_id`; say "
+                    f"--column user_id={column + 1}, --column product_id={column + 1} "
+                    "or --column user_id=none"
+                )

@@ -74,7 +74,10 @@ def names_no_day(written: pl.Series) -> pl.Series:
 
     They are judged together, because dateparser does not know every way to say it.
     """
-    undated = pl.Series([not found for found in _find_dates(written)], dtype=pl.Boolean)
+    found = _find_dates(written)
+    months = _month_numbers([each["month"] for each in found if each])
+    dated = [each and (each["month"].isdecimal() or each["month"] in months) for each in found]
+    undated = pl.Series([not each for each in dated], dtype=pl.Boolean)
     undated &= written.str.contains(r"\p{L}|^\d{4}$|\d[-/]\d") & (written.str.len_chars() < 60)
     undated &= ~written.str.contains(r"\de[-+]\d")
     asked = written.filter(undated).sort().gather_every(1 + int(undated.sum()) // _ASKED_CELLS)
@@ -110,6 +113,7 @@ def _month_numbers(words: list[str]) -> dict[str, int]:
     """The month that each word names, in any language."""
     # English needs no dateparser, which takes up to a second to load its languages.
     months = {f"{date(2020, n, 1):%{form}}".lower(): n for n in range(1, 13) for form in "bB"}
+    months |= {f"{word}.": number for word, number in months.items()}
     unknown = Counter(word for word in words if not word.isdecimal() and word not in months)
     asked = {word: f"15 {word} 2020" for word, _ in unknown.most_common(_ASKED_WORDS)}
     # "listopada" is November in Polish and October in Croatian, so the column's language leads.

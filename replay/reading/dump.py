@@ -6,23 +6,22 @@ from shillwatch.models.schema.events import MAX_ID_LENGTH, MAX_TEXT_LENGTH
 from shillwatch.models.schema.frames import event_key, frame_type
 from shillwatch.models.sentences import counted
 from shillwatch.replay.reading.attributes import read_attribute, unreadable
-from shillwatch.replay.reading.cells import by_distinct, folded, is_absent, trimmed
+from shillwatch.replay.reading.cells import NO_VALUE, is_absent, trimmed
 from shillwatch.replay.reading.columns import CLOCK
-from shillwatch.replay.reading.dates import names_no_day
 from shillwatch.replay.reading.identities import ID_FIELDS, content_ids, read_ids
 from shillwatch.replay.reading.labels import read_labels
 from shillwatch.replay.reading.options import ReadOptions
 from shillwatch.replay.reading.ratings import read_ratings
 from shillwatch.replay.reading.result import Account, ColumnUse, quoted
 from shillwatch.replay.reading.table import Table
-from shillwatch.replay.reading.times import read_times
+from shillwatch.replay.reading.times import is_dayless, read_times
 
 # `fake` is null in a file without labels, and `time` where the day is unknown.
-# `unread` is a hash of what else a row says, where its id is derived.
+# `row_hash` tells apart rows that have the same derived id.
 ROW_SCHEMA = pl.Schema(
     dict.fromkeys(("review_id", "user_id", "ip", "product_id", "text"), pl.String())
     | dict.fromkeys(("rating", "time", "label_time"), pl.Float64())
-    | {"fake": pl.Boolean(), "unread": pl.UInt64()}
+    | {"fake": pl.Boolean(), "row_hash": pl.UInt64()}
 )
 CONTENT = ("user_id", "ip", "product_id", "rating", "time", "text")
 _NOT_A_TIME = "is no date from 1970 to 2200 in a known form and zone (see --time-zone)"
@@ -47,6 +46,7 @@ class DumpReader:
         self._cells = self._filled_rows()
 
     def reviews(self, ids: pl.DataFrame | None = None) -> pl.DataFrame:
+        """`ids`, from another reader of the same table, replace those that this one finds."""
         self._account.advice["the time"] = ". Read the file undated with --column time=none"
         self._refuse_fragments()
         rows = self._converted()
@@ -63,7 +63,7 @@ class DumpReader:
         return self._usable(rows)
 
     def ids(self) -> pl.DataFrame:
-        return self._with_ids(self._converted()).select("row", "review_id", "unread")
+        return self._with_ids(self._converted()).select("row", "review_id", "row_hash")
 
     def reports(self) -> pl.DataFrame:
         rows = self._converted()
@@ -107,8 +107,10 @@ class DumpReader:
             header = self._table.title(self._columns[field])
             return read_labels(cells, header, self._options, self._account)
         site_field, key = self._site_fields.get(field), event_key(field)
-        if field in ("text", "title"):
+        if field == "text":
             return cells
+        if field == "title":
+            return cells.set(cells.str.to_lowercase().is_in(NO_VALUE).fill_null(False), None)
         if field in ID_FIELDS or (site_field and site_field.has_ids):
             self._refuse_longer(cells, key, MAX_ID_LENGTH)
             is_category = site_field and not site_field.is_link
@@ -131,7 +133,7 @@ class DumpReader:
 
     def _without_dayless(self, failed: pl.DataFrame) -> pl.DataFrame:
         """A time such as "May 2024" or "3 days ago" is no fault, and leaves its row undated."""
-        dayless = by_distinct(folded(failed["time"]), names_no_day).fill_null(False)
+        dayless = is_dayless(failed["time"])
         self._dayless = failed["row"].filter(dayless).to_list()
         if self._dayless:
             self._account.note(
@@ -152,7 +154,7 @@ class DumpReader:
     def _refuse_fragments(self) -> None:
         """A footer, a remark or the rest of a broken line would pass for a review with an id."""
         first, *others = self._columns
-        if len(others) > 1 and first != "text":
+        if len({*others} - {"title"}) > 1 and first not in ("text", "title"):
             alone = self._cells.select(pl.all_horizontal(pl.col(others).is_null())).to_series()
             self._fault(alone, "the row has nothing but its first cell")
 
@@ -175,10 +177,10 @@ class DumpReader:
         derived = content_ids(content.filter(nameless), content.columns)
         return rows.with_columns(
             rows["review_id"].clone().scatter(nameless.arg_true(), derived),
-            unread=pl.when(nameless).then(self._unread(rows)),
+            row_hash=pl.when(nameless).then(self._row_hashes(rows)),
         )
 
-    def _unread(self, rows: pl.DataFrame) -> pl.Series:
+    def _row_hashes(self, rows: pl.DataFrame) -> pl.Series:
         """Times and ratings that were read count as values, so their spelling does not matter."""
         cells = self._table.cells[rows["row"]]
         for field in {"time", "rating"} & self._columns.keys():

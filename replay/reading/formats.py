@@ -11,7 +11,7 @@ from shillwatch.models.errors import UserError
 from shillwatch.replay.reading.delimited import read_delimited
 from shillwatch.replay.reading.event_log import PROBED_LINES, event_share, read_event_log
 from shillwatch.replay.reading.excel import WORKBOOK_MAGIC, read_workbook
-from shillwatch.replay.reading.json_records import read_records, split_records
+from shillwatch.replay.reading.json_records import as_written, read_records, split_records
 from shillwatch.replay.reading.options import ReadOptions
 from shillwatch.replay.reading.parquet import PARQUET_MAGIC, read_parquet
 from shillwatch.replay.reading.result import Account
@@ -19,8 +19,8 @@ from shillwatch.replay.reading.source import as_utf8, read_bytes
 from shillwatch.replay.reading.table import Table
 
 _MARKUP = re.compile(rb"\s*<(?:\?xml|!doctype|html|table)", re.IGNORECASE)
-# An object or an array, or else JSON Lines whose first line is damaged.
-_JSON = re.compile(rb"""\s*+(?:\{\s*["}']|\[\s*[\[\]{"]|.*+\n\{")""")
+# An object or an array, perhaps after one line that is damaged or is a remark.
+_JSON = re.compile(rb"""\s*+(?:\{\s*["}']|\[\s*[\[\]{"]|.*+\n\[?\s*\{\s*")""")
 
 
 def read_file(path: str, options: ReadOptions, account: Account) -> Table | pl.DataFrame:
@@ -40,10 +40,11 @@ def read_file(path: str, options: ReadOptions, account: Account) -> Table | pl.D
         raise UserError("it is HTML or XML; save it as CSV, JSON, Excel or Parquet")
     if not _JSON.match(data):
         return read_delimited(data, options, account)
-    records = split_records(data, account)
+    records = split_records(data, account)  # decimals stay text, so that none is rounded
     opening = list(islice(records, PROBED_LINES))
-    records = chain(opening, records)
-    if event_share(text for _, text, _ in opening):
-        messages = ((line, text) for line, text, _ in records)
-        return read_event_log(messages, options.schema, account)
-    return read_records(records, options, account)
+    if not event_share(as_written(text or value) for _, text, value in opening):
+        return read_records(chain(opening, records), options, account)
+    account.rejected.clear()  # read again, now with decimals as the numbers that events need
+    events = split_records(data, account, decimal=float)
+    messages = ((line, as_written(text or value)) for line, text, value in events)
+    return read_event_log(messages, options.schema, account)

@@ -3,7 +3,7 @@
 import io
 import json
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
@@ -17,86 +17,66 @@ from shillwatch.replay.reading.options import ReadOptions
 from shillwatch.replay.reading.result import Account, quoted
 from shillwatch.replay.reading.table import Table, cell_names
 
-Record = tuple[int, bytes, Any]  # the line on which it starts, its text, and its value
+# A record's line or its number in an array, the line as it was written, and the record's value.
+Record = tuple[int, bytes | None, Any]
 
 _BATCH_RECORDS = 2_000
 _FLATTENED_LEVELS = 3
-_RAREST_KEY = 0.01  # of the opening records; rarer keys could be without number
-_TOO_DEEP = "the JSON is nested too deeply"
-# Decimals stay as they were written, so that none is rounded. NaN is a data frame's gap.
-_JSON = json.JSONDecoder(parse_float=str, parse_constant=lambda _: None)
-_decode_standard = msgspec.json.Decoder(float_hook=str).decode  # three times as fast
+_MOST_COLUMNS_WITH_SPARSE = 100  # keys that the first record lacks could be without number
+_BETWEEN_INDENTED = re.compile(rb"(?<=\n\})\s*(?=\{)")  # objects as jq prints them
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
-def split_records(data: bytes, account: Account) -> Iterator[Record]:
+def split_records(
+    data: bytes, account: Account, decimal: Callable[[str], Any] = str
+) -> Iterator[Record]:
     """A bad line of JSON Lines is rejected. Any other JSON has to be valid as a whole."""
+    standard = msgspec.json.Decoder(float_hook=decimal)
+    lenient = json.JSONDecoder(parse_float=decimal, parse_constant=lambda _: None)
+
+    def decode(text: bytes) -> Any:
+        try:
+            return standard.decode(text)  # three times as fast
+        except msgspec.DecodeError:  # perhaps only a data frame's NaN, or half an emoji
+            return lenient.decode(text.decode())
+
+    if lines := _lines(data):
+        for number, line in enumerate(lines, 1):
+            try:
+                if not line.isspace():
+                    yield number, line, decode(line)
+            except (ValueError, RecursionError) as error:
+                account.reject(number, _cause(error), line)
+                account.stop_early_if_hopeless(number - len(account.rejected))
+        return
     try:
-        yield from _lines(data, account) if _has_lines(data) else _document(data.decode())
-    except RecursionError:
-        raise UserError(_TOO_DEEP) from None
-    except ValueError as error:
-        raise UserError(f"it is not valid JSON, or is cut short: {error}") from None
+        document = decode(data)
+    except (ValueError, RecursionError) as error:
+        raise UserError(_cause(error)) from None
+    records = document if isinstance(document, list) else _wrapped_array(document) or [document]
+    yield from ((number, None, record) for number, record in enumerate(records, 1))
 
 
-def _has_lines(data: bytes) -> bool:
-    """Whether the first line is an object of its own, or the second if the first is damaged."""
+def as_written(record: Any) -> bytes:
+    """A line as it is, or a record of an array as JSON."""
+    return record if isinstance(record, bytes) else json.dumps(record).encode()
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, RecursionError):
+        return "the JSON is nested too deeply"
+    return f"it is not valid JSON, or is cut short: {error}"
+
+
+def _lines(data: bytes) -> Iterable[bytes] | None:
+    """The text of each record, if the file is several objects and not one document."""
     lines = filter(None, map(bytes.rstrip, io.BytesIO(data)))
     first, second = next(lines).lstrip(), next(lines, None)
     if second is None or first.startswith(b"[") or first.endswith(b"["):
-        return False
-    return first.endswith(b"}") or second.startswith(b"{")
-
-
-def _lines(data: bytes, account: Account) -> Iterator[Record]:
-    for number, line in enumerate(io.BytesIO(data), 1):
-        try:
-            try:
-                yield number, line, _decode_standard(line)
-            except msgspec.DecodeError:  # NaN, half an emoji, or a real fault
-                if not line.isspace():
-                    yield number, line, _JSON.decode(line.decode())
-        except (ValueError, RecursionError) as error:
-            cause = _TOO_DEEP if isinstance(error, RecursionError) else f"it is no JSON: {error}"
-            account.reject(number, cause, line)
-            account.stop_early_if_hopeless(number - len(account.rejected))
-
-
-def _document(text: str) -> Iterator[Record]:
-    start = _gap(text, 0)
-    if text[start] == "[":
-        if (end := (yield from _values(text, start + 1))) == len(text):
-            raise ValueError("the array is not closed")
-        end = _gap(text, end + 1)
-    else:
-        document, end = _JSON.raw_decode(text, start)
-        if _gap(text, end) == len(text) and (array := _wrapped_array(document)):
-            # The array is read again from its place in the text, so that records know their lines.
-            openings = (found.end() for found in re.finditer(r"\[(?=\s*\{)", text))
-            start = next(at for at in openings if next(_values(text, at))[2] == array[0])
-            del document, array
-            yield from _values(text, start)
-            return
-        end = yield from _values(text, start)
-    if end < len(text):
-        raise json.JSONDecodeError("Extra data", text, end)
-
-
-def _values(text: str, start: int) -> Generator[Record, None, int]:
-    """The values up to the end of an array or of the text. Returns where that is."""
-    line, counted = 1, 0
-    while (start := _gap(text, start)) < len(text) and text[start] != "]":
-        value, end = _JSON.raw_decode(text, start)
-        line += text.count("\n", counted, start)
-        yield line, text[start:end].encode(), value
-        counted, start = start, end
-    return start
-
-
-def _gap(text: str, start: int) -> int:
-    while text.startswith((",", " ", "\n", "\r", "\t"), start):
-        start += 1
-    return start
+        return None
+    if first.endswith(b"}") or second.startswith(b"{"):
+        return io.BytesIO(data)
+    return _BETWEEN_INDENTED.split(data) if re.search(rb"\n\}\s*\{", data) else None
 
 
 def _wrapped_array(document: dict[str, Any]) -> list[Any] | None:
@@ -123,23 +103,25 @@ def read_records(records: Iterator[Record], options: ReadOptions, account: Accou
     headers: dict[str, str] = {}  # each key, and its column of cells
     sparse: set[int] = set()
     lines: list[int] = []
-    frames, texts = [pl.DataFrame()], []
+    originals: list[Any] = []
+    frames = [pl.DataFrame()]
     while batch := list(islice(records, _BATCH_RECORDS)):
         objects, opening = [], not lines
         for line, text, value in batch:
             if isinstance(value, dict):
                 objects.append(value)
                 lines.append(line)
-                texts.append(text)
+                originals.append(text or value)
             else:
-                account.reject(line, "the record is no JSON object", text)
+                account.reject(line, "the record is no JSON object", as_written(text or value))
         account.stop_early_if_hopeless(len(lines))
         columns = {}
         for key, values in _flattened(objects, _FLATTENED_LEVELS):
             if key not in headers:
                 if not (field_named(key) or (opening and values[0] is not None)):
-                    common = opening and values.count(None) < (1 - _RAREST_KEY) * len(values)
-                    if not (common or plain_name(key) in asked):
+                    rare = "." in key and values.count(None) > 0.99 * len(values)
+                    unwanted = rare or len(headers) >= _MOST_COLUMNS_WITH_SPARSE
+                    if unwanted and plain_name(key) not in asked:
                         continue
                     sparse.add(len(headers))
                 headers[key] = cell_names(len(headers) + 1)[-1]
@@ -151,7 +133,7 @@ def read_records(records: Iterator[Record], options: ReadOptions, account: Accou
         cells=pl.concat(frames, how="diagonal").select(headers.values()),
         headers=list(headers),
         lines=lambda: pl.Series(lines),
-        originals=texts,
+        original=lambda row: as_written(originals[row]),
         sparse=frozenset(sparse),
     )
 

@@ -10,13 +10,14 @@ def looks_standard(text: bytes, layout: Layout) -> bool:
     opening, mark = text[:OPENING_BYTES], layout.separator.encode()
     padded = opening.count(mark + b' "') > opening.count(mark + b'"')
     aligned = mark == b" " and b"  " in opening
-    return not (padded or aligned or _has_escapes(opening, mark))
+    return not (padded or aligned or _has_escapes(text, mark))
 
 
-def _has_escapes(opening: bytes, mark: bytes) -> bool:
+def _has_escapes(text: bytes, mark: bytes) -> bool:
     """Databases and Spark write a quote with a backslash before it, and not twice."""
-    doubled = b'""' in opening.replace(b'\\"', b"").replace(mark + b'""', b"")
-    return opening.count(b'\\"') > 1 and not doubled
+    ends = re.escape(mark) + rb"\r\n"
+    escaped = b"\\" in text and re.search(rb'\\"(?:[^%s"]|"[%s])' % (ends, ends), text)
+    return bool(escaped) and not re.search(rb'""(?<=[^%s\\"]"")' % ends, text)
 
 
 def with_standard_quotes(text: bytes, layout: Layout) -> bytes:
@@ -26,7 +27,7 @@ def with_standard_quotes(text: bytes, layout: Layout) -> bytes:
     b'1,"a, b","a 55"" screen"'
     """
     mark = layout.separator.encode()
-    if _has_escapes(text[:OPENING_BYTES], mark):
+    if _has_escapes(text, mark):
         text = re.sub(rb'\\([\\"])', lambda found: found[1].replace(b'"', b'""'), text)
     enclosed = rb'(?:[^"]++|"")*+'
     if mark == b"\t":  # a line end and a row's worth of tabs are never in one cell

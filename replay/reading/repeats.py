@@ -20,8 +20,8 @@ def all_distinct(ids: pl.Series) -> bool:
 
 def settle_repeats(rows: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
     if all_distinct(rows["review_id"]):
-        return rows.drop("unread")
-    rows = _number_lookalikes(rows, notes).drop("unread")
+        return rows.drop("row_hash")
+    rows = _number_lookalikes(rows, notes).drop("row_hash")
     shared = rows["review_id"].is_duplicated()
     distinct = (
         rows.filter(shared)
@@ -52,7 +52,7 @@ def _number_lookalikes(rows: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
     )
     place = pl.col("place")
     alike = rows.with_row_index("place").filter(
-        pl.col("review_id").is_duplicated(), pl.col("unread").is_not_null()
+        pl.col("review_id").is_duplicated(), pl.col("row_hash").is_not_null()
     )
     first = pl.when(no_chance).then(place.min().over(rows.columns)).otherwise(place)
     numbered = alike.with_columns(number=first).with_columns(

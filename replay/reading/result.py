@@ -16,7 +16,7 @@ _EARLY_STOP_ROWS = 10_000
 
 
 class Rejection(msgspec.Struct, frozen=True, gc=False):
-    """A row that could not be used. In Excel and Parquet, `line` is the row's number."""
+    """A row that could not be used. In Excel, Parquet and a JSON array, `line` is its number."""
 
     file: str
     line: int

@@ -5,7 +5,7 @@ from dataclasses import replace
 import polars as pl
 
 from shillwatch.models.errors import UserError
-from shillwatch.replay.reading.column_content import columns_by_content
+from shillwatch.replay.reading.column_content import columns_by_content, unused_columns
 from shillwatch.replay.reading.column_names import plain_name
 from shillwatch.replay.reading.columns import CLOCK, describe, match_columns
 from shillwatch.replay.reading.dump import DumpReader
@@ -40,7 +40,8 @@ def add_table(table: Table, columns: dict[str, int], account: Account, timeline:
     else:
         columns = columns_by_content(table, columns, timeline.options, account)
         timeline.reviews.append(_reviews(table, columns, timeline.options, account))
-    if unused := _unused(table, columns):
+    headers = unused_columns(table, columns)
+    if unused := [table.title(at) for at, header in headers.items() if header.strip()]:
         more = ", …" * (len(unused) > _SHOWN_UNUSED)
         account.note(f"not used: {', '.join(unused[:_SHOWN_UNUSED])}{more}")
 
@@ -72,11 +73,6 @@ def _ids_without_site_fields(
     except UserError:
         pass  # the file cannot be read without the declarations, so it has no other ids
     return None
-
-
-def _unused(table: Table, columns: dict[str, int]) -> list[str]:
-    named = (column for column, header in enumerate(table.headers or []) if header.strip())
-    return [table.title(column) for column in named if column not in columns.values()]
 
 
 def _is_prose(cells: pl.Series) -> bool:

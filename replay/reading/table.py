@@ -21,7 +21,7 @@ class Table:
     cells: pl.DataFrame
     headers: list[str] | None
     lines: Callable[[], pl.Series]  # the line of each row, worked out only if one is rejected
-    originals: Sequence[bytes] | None = None  # each row as it was written
+    original: Callable[[int], str | bytes] | None = None  # a row as it was written
     sparse: frozenset[int] = frozenset()  # JSON keys that the first record lacks
 
     def title(self, column: int) -> str:
@@ -29,8 +29,8 @@ class Table:
         return header[:60] or f"column {column + 1}"
 
     def content(self, row: int) -> str | bytes:
-        if self.originals:
-            return self.originals[row]
+        if self.original:
+            return self.original(row)
         return self.cells[row].write_csv(include_header=False)
 
     def sample(self, column: int) -> pl.Series:

@@ -4,14 +4,15 @@ import polars as pl
 
 from shillwatch.models.schema.events import EARLIEST_TIME, LATEST_TIME
 from shillwatch.replay.reading.cells import by_distinct, folded
-from shillwatch.replay.reading.dates import read_dates
+from shillwatch.replay.reading.dates import names_no_day, read_dates
 from shillwatch.replay.reading.options import ReadOptions
 from shillwatch.replay.reading.result import Account
 
 _DAY = 86_400
 _EARLIEST_UNIX = 4e8  # 1982; smaller numbers are more likely counts, or dates such as 202503020905
 _COMPACT = r"^(\d{8})[t ]?(\d\d)(\d\d)(\d\d)?(z|[-+]\d+)?$"
-_DOTTED_CLOCK = r"(\d.{5,} \d\d?)\.(\d\d)(?:\.(\d\d))?$"  # as in 23.5.2024 klo 19.05
+# As in "23.5.2024 klo 19.05".
+_DOTTED_CLOCK = r"(\d.{4,}\d[,.\p{L} ]{0,7} \d\d?)\.(\d\d)(?:\.(\d\d))?$"
 _SPREADSHEET_EPOCH = 25_569  # 1970-01-01, in a spreadsheet's count of days
 # Forms that polars reads in one pass. The fixed ones come first, because they are quickest.
 _MACHINE_FORMS = ["%Y-%m-%d"] + [
@@ -51,6 +52,12 @@ def read_times(
         )
         seconds = seconds.scatter(rest, written)
     return seconds.set(~seconds.is_between(earliest, LATEST_TIME, "left").fill_null(True), None)
+
+
+def is_dayless(cells: pl.Series) -> pl.Series:
+    """Which of the cells that are no times say one without its day, such as "May 2024"."""
+    dates = folded(cells).str.replace(_CLOCK, " ").str.strip_chars()
+    return by_distinct(dates, names_no_day).fill_null(False)
 
 
 def _machine_times(cells: pl.Series, options: ReadOptions) -> pl.Series:

@@ -95,6 +95,7 @@ def test_a_word_for_review_before_a_name_settles_it(table):
     [
         {"verdict": ["Recommended", "Not Recommended"]},
         {"Urteil": ["Empfohlen", "Nicht empfohlen"]},
+        {"verdict": ["RECOMMENDED", "not recommended"]},
         {"voted_up": ["true", "false"]},
         {"Sterne": ["5,0 von 5 Sternen", "1,0 von 5 Sternen"]},
         {"Nilai": ["5 bintang", "1 bintang"]},
@@ -118,7 +119,7 @@ def test_a_json_key_that_the_first_record_lacks_can_be_the_text(read):
     ],
 )
 def test_a_list_of_places_holds_no_reviews(counts, table):
-    with pytest.raises(UserError, match=r"no reviews.*--column text=2"):
+    with pytest.raises(UserError, match=r"no reviews.*--column text=HEADER"):
         table({"hotel": "abcd", "reviews": counts, "description": TEXTS})
 
 
@@ -145,3 +146,8 @@ def test_the_title_of_a_product_is_no_text(cells, table):
     cells = cells | {"date": DATES, "text": TEXTS}
     assert table(cells).events["text"].to_list() == TEXTS
     assert table(cells, columns={"title": "title"}).events["text"][0] == f"Dune\n{TEXTS[0]}"
+
+
+def test_a_rating_without_a_title_or_a_text_is_a_review(table):
+    reading = table({"stars": [5, 4], "review_title": ["Frisch", ""], "text": [TEXTS[0], ""]})
+    assert sorted(reading.events["rating"]) == [4, 5]

@@ -52,7 +52,7 @@ def test_two_columns_for_one_field_are_both_named(read):
     ("dump", "both"),
     [
         ("name,text\nAnn,Warm bread", "`name` could be `user_id` or `product_id`"),
-        ("user,review\nann,4\nbo,5", "`review` could be `text` or `rating`"),
+        ("user,review\nann,4\nbo,5", "`review` has counts.*--column rating=2"),
     ],
 )
 def test_one_column_for_two_fields_names_both(dump, both, read):

@@ -116,6 +116,21 @@ def test_typed_and_exported_oddities(read, rows, as_csv, clean):
         assert read(text).events.equals(clean), text
 
 
+@pytest.mark.parametrize(
+    ("dialect", "texts"),
+    [
+        ({}, ['Typed \\"twice\\" over', "Fine"]),
+        ({}, ["So so :\\", "Meh, again :\\"]),
+        ({"doublequote": False, "escapechar": "\\"}, ['A "view" :\\', 'A 5" screen']),
+        ({"doublequote": False, "escapechar": "\\"}, ["Long " * 19_000 + "walk", 'A "view"']),
+    ],
+)
+def test_backslashes_and_quotes(dialect, texts, read, as_csv):
+    rows = [["", "id", "text"], *(["", n, text] for n, text in enumerate(texts))]
+    saved = as_csv(rows, quoting=csv.QUOTE_ALL, **dialect)
+    assert read(saved).events.sort("review_id")["text"].to_list() == texts
+
+
 @pytest.mark.parametrize("encoding", ["gbk", "gb18030", "utf-16", "utf-8"])
 def test_chinese_encodings(encoding, read):
     texts = ["面条很筋道，汤也好喝。", "排队太久了，服务员态度一般。", "价格实惠，下次还来。"]
@@ -252,6 +267,7 @@ def test_files_of_different_formats_together(read, rows, records, as_csv, clean)
         (b'[{"text": "a"},', "cut short"),
         (b'[{"text": "a"}] [{"text": "b"}]', "not valid JSON"),
         (b'{"new": [{"text": "a"}], "old": [{"text": "b"}]}', "several lists"),
+        (b'// May\n[\n {\n  "text": "a"\n }\n]', "not valid JSON"),
         (b"<html><table>", "HTML or XML"),
         (gzip.compress(b"text\n" + b"a b\n" * 99)[:-9], "cut short"),
         (b"\x28\xb5\x2f\xfd....", "decompress it"),

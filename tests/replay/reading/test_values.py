@@ -83,6 +83,7 @@ def test_dates(written, column):
     [
         *("soon", "12", "31 Foo 2024", "2024-02-30", "2024-05-23 25:00", "inf"),
         *("1.71649E+09", "0001-01-01", "9999-12-31", "2024-05-23 19:05 CST", "2024-05-23 19:05 X"),
+        *("5/23/24 7:05 PM CST", "Thu May 23 19:05:00 IST 2024", "30 February 2024"),
     ],
 )
 def test_what_is_no_time_is_rejected(written, column):
@@ -117,7 +118,7 @@ def test_a_month_is_read_in_the_language_of_its_column(column):
 @pytest.mark.parametrize(
     "cells",
     [
-        ["May 2024", "Stayed in June 2024"],
+        ["May 2024", "Stayed in June 2024", "3 nights · July 2024", "Oct-19"],
         ["Séjour en février 2024", "maio de 2024"],
         ["2024-05", "06/2024", "2024年7月", "2023"],
         ["a week ago", "Edited 2 months ago", "yesterday"],
