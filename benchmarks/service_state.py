@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
-from shillwatch.stream_app.worker.backlog import BATCH_EVENTS
 
 from benchmarks.service_rig import SHILLWATCH, Worker, environment, send, until, wait_until_drained
 from shillwatch.models.detector import Detector
@@ -15,6 +14,7 @@ from shillwatch.models.schema.events import encode_event
 from shillwatch.models.schema.frames import event_objects
 from shillwatch.stream_app.redis import RedisStore, open_store
 from shillwatch.stream_app.settings import Settings
+from shillwatch.stream_app.worker.app import BATCH_EVENTS
 
 Row = tuple[str, str]
 

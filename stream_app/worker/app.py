@@ -1,5 +1,6 @@
 """The Faust app, and the agent that scores the events topic."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from typing import cast
 
@@ -9,11 +10,11 @@ from mode import CrashingSupervisor
 
 from shillwatch.stream_app.kafka.security import faust_credentials
 from shillwatch.stream_app.settings import Settings
-from shillwatch.stream_app.worker.consumer import ResumingTransport
+from shillwatch.stream_app.worker.consumer import BUFFER_EVENTS, ResumingTransport
 from shillwatch.stream_app.worker.handler import EventHandler
 
-# A batch is one Redis call, which must stay short: Redis serves nobody else meanwhile.
-BATCH_EVENTS = 300
+# A batch is one Redis call, and Redis serves nobody else meanwhile. Only a backlog fills one.
+BATCH_EVENTS = 1_000
 BATCH_BYTES = 2**20
 _FOR_EVER = 1e9  # seconds
 
@@ -37,7 +38,7 @@ def create_app(settings: Settings, handler: EventHandler) -> faust.App:
         # A value that Faust itself failed to decode would never reach the agent.
         key_serializer="raw",
         value_serializer="raw",
-        stream_buffer_maxsize=100_000,  # the consumer bounds it, by fetching only when it is low
+        stream_buffer_maxsize=BUFFER_EVENTS,
         stream_wait_empty=False,  # what a rebalance cuts off is read again
         table_standby_replicas=0,  # which selects the round-robin assignor
         agent_supervisor=CrashingSupervisor,  # an error ends the app, and skips no batch
@@ -66,17 +67,23 @@ async def batches(stream: faust.StreamT) -> AsyncIterator[list[faust.EventT]]:
 
     Faust's `noack_take` would wait for a batch to fill, and has no limit in bytes.
     """
-    batch: list[faust.EventT] = []
-    size = 0
-    channel = cast(faust.ChannelT, stream.channel)
-    async for event in cast(faust.Stream, stream).noack().events():
-        if batch and batch[0].message.generation_id != event.message.generation_id:
-            batch, size = [], 0  # a rebalance has come between, after which they are read again
-        batch.append(event)
-        size += event.message.serialized_value_size
-        if channel.empty() or len(batch) >= BATCH_EVENTS or size >= BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
+    app = cast(faust.App, stream.app)
+    arrived = asyncio.Queue[faust.EventT](BATCH_EVENTS)
+
+    async def collect() -> None:
+        async for event in cast(faust.Stream, stream).noack().events():
+            await arrived.put(event)
+
+    app.add_future(collect())  # it goes on while the agent waits for Redis
+    while True:
+        batch = [await arrived.get()]
+        size = batch[0].message.serialized_value_size
+        while not arrived.empty() and size < BATCH_BYTES:
+            batch.append(arrived.get_nowait())
+            size += batch[-1].message.serialized_value_size
+        # What was collected before a rebalance is read again after it.
+        if current := [e for e in batch if e.message.generation_id == app.consumer_generation_id]:
+            yield current
 
 
 class _WithoutProducer(BootStrategy):

@@ -2,17 +2,19 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Mapping
-from typing import cast
+from typing import Any, cast
 
 import faust
 from faust.transport.drivers import aiokafka
 from faust.types import TP, AgentT, ChannelT, Message
+from mode.services import WaitResults
 
 from shillwatch.stream_app import logs
 from shillwatch.stream_app.kafka.topics import Offsets
 from shillwatch.stream_app.worker.handler import EventHandler
 
-_LOW_BACKLOG = 600  # events that wait for the agent
+BUFFER_EVENTS = 100_000  # room for those that wait for the agent
+_LOW_BACKLOG = 2_000  # the next fetch waits until so few are left
 _BACKLOG_SECONDS = 0.005
 
 
@@ -49,6 +51,16 @@ class ResumingConsumer(aiokafka.Consumer):
             await asyncio.sleep(_BACKLOG_SECONDS)
         async for message in super().getmany(timeout):
             yield message
+
+    async def wait_first(self, *waits: Any, **options: Any) -> WaitResults:
+        """Faust races the hand-over of each message against a rebalance, in four tasks, which
+        costs as much as scoring it. While events flow and there is room, a hand-over is instant."""
+        flowing = self.flow_active and self.app.flow_control.is_active()
+        if len(waits) != 2 or not flowing or self.transport.backlog() > BUFFER_EVENTS // 2:
+            return await super().wait_first(*waits, **options)
+        hand_over, rebalance = waits
+        rebalance.close()
+        return WaitResults([hand_over], [await hand_over], False)
 
     async def _resume(self, assigned: set[TP]) -> Offsets:
         handler, partitions = self.transport.handler, sorted(each.partition for each in assigned)

@@ -1,6 +1,5 @@
 """A worker from start to stop: its threads, its sweeper process and its Faust app."""
 
-import asyncio
 import gc
 import os
 import signal
@@ -10,6 +9,8 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NoReturn
+
+import uvloop
 
 from shillwatch.models.schema.fields import Field
 from shillwatch.stream_app import logs
@@ -57,7 +58,7 @@ def run_worker(
     health.keep_doing("redis", monitor.look_at_redis, rest=1)
     health.keep_doing(KAFKA, monitor.watch_kafka, rest=1)
     health.keep_doing("sweeper", sweeper.keep_alive, rest=1)
-    asyncio.new_event_loop().run_until_complete(stay_in_group(settings, handler, health))
+    uvloop.new_event_loop().run_until_complete(stay_in_group(settings, handler, health))
 
     sweeper.stop()
     handler.store.has_unsent.set()

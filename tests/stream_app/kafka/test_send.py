@@ -2,17 +2,17 @@ import json
 import time
 from datetime import UTC, datetime
 
-from shillwatch.models.schema.events import Erase, Label, Review, decode_event
-from shillwatch.models.schema.fields import Schema
+import msgspec
+
+from shillwatch.models.schema.events import Erase, Label, Review
 from shillwatch.stream_app.kafka.dead_letters import dead_letter
 from tests.stream_app.kafka.support import publish, records_of, shillwatch
 
 
 def sent_events(settings):
     records = records_of(settings, settings.events_topic)
-    return sorted(
-        ((r.key, decode_event(Schema(), r.value)) for r in records), key=lambda pair: pair[1].time
-    )
+    events = ((r.key, msgspec.json.decode(r.value, type=Erase | Label | Review)) for r in records)
+    return sorted(events, key=lambda pair: pair[1].time)
 
 
 def test_a_log_is_sent_keyed_and_its_bad_row_is_kept(settings):
