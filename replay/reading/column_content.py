@@ -29,6 +29,7 @@ _PROSE = (
     r"^[^\[{].*(?:\S\s+\S+\s+[\p{Ll}\p{Lo}]|\s\p{Ll}\S*\s+\S)|[\p{Han}\p{Hiragana}\p{Thai}].{5}"
 )
 _SHORTEST_PROSE = 16  # bytes on average, which is more than a place or "3 days ago" has
+_STRAY_ROWS = 2  # such as a row of units and one of totals
 _UNIQUE_TITLES = 0.2  # a product's name stands beside many reviews, and most titles beside one
 
 
@@ -76,7 +77,11 @@ def _is_suggested(table: Table, column: int, field: str) -> bool:
 def _is_time(table: Table, column: int) -> bool:
     cells, values = table.cells.to_series(column), table.sample(column)
     constant = values.n_unique() == 1 < values.len()  # the time of the export
-    if constant or cells.count() < 0.9 * cells.len() or table.share(column, _DATE_LIKE) <= 0.5:
+    if constant or table.share(column, _DATE_LIKE) <= 0.5:
+        return False
+    filled_rows = table.cells.select(pl.any_horizontal(pl.all().is_not_null()).sum()).item()
+    # Rows without a time are rejected, so a column that many reviews lack must not be taken.
+    if cells.count() < min(0.9 * filled_rows, max(filled_rows - _STRAY_ROWS, 0.75 * filled_rows)):
         return False
     readings = (
         read_times(values, ReadOptions(time_zone="UTC", date_order=order), Account(""))

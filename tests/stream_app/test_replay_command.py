@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+from shillwatch.models.errors import UserError
 from shillwatch.replay import results
 from shillwatch.replay.out_folder import OutFolder
 
@@ -137,6 +138,15 @@ def test_it_overwrites_its_own_results_and_nothing_else(run, tmp_path):
         assert "scores.csv" in refused.stderr
         assert "Traceback" not in refused.stderr
     assert (tmp_path / "scores.csv").read_text() == "mine"
+
+
+def test_a_folder_of_the_first_release_is_its_own_but_for_a_parquet_file_added_to_it(tmp_path):
+    (tmp_path / ".written-by").write_text("shillwatch replay\n")
+    (tmp_path / "scores.csv").write_text("old")
+    OutFolder(tmp_path, "replay", results.RESULT_FILES)
+    (tmp_path / "scores.parquet").write_text("mine")
+    with pytest.raises(UserError, match=r"scores\.parquet exists"):
+        OutFolder(tmp_path, "replay", results.RESULT_FILES)
 
 
 def test_an_interrupted_run_leaves_no_half_written_result(tmp_path):

@@ -47,6 +47,12 @@ def test_the_text_the_time_and_the_rating_are_found(language, table):
     assert sum("for what it holds" in note for note in reading.notes) == 3
 
 
+@pytest.mark.parametrize("ending", ["\n\n\n", "\n;;\n;;\n", "\n;12;\n"])
+def test_empty_rows_and_a_total_do_not_hide_the_time(ending, read):
+    lines = ["Wann;stars;text", *(f"{d};3;{t}" for d, t in zip(DATES, TEXTS, strict=True))]
+    assert read("\n".join(lines) + ending).events.equals(read("\n".join(lines)).events)
+
+
 def test_an_unknown_header_below_a_title_and_above_no_plain_number(read):
     lines = ["Ulasan;Mei;;", "Kapan;Nilai;Isi;Kota"]
     lines += [f"{n} Mei 2024;{n}/5;{text};Solo" for n, text in enumerate(TEXTS, 1)]
