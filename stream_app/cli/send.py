@@ -29,11 +29,13 @@ def send(
     from shillwatch.replay.reading import read_inputs
     from shillwatch.stream_app.kafka.publisher import Publisher
     from shillwatch.stream_app.kafka.topics import create_topics
-    from shillwatch.stream_app.sending import messages_of
+    from shillwatch.stream_app.sending import messages_of, state_declarations
     from shillwatch.stream_app.settings import load_settings
 
     settings = load_settings(kafka=kafka, namespace=namespace)
     with Publisher(settings) as publisher:
+        if options.declared is None:
+            options = replace(options, declared=state_declarations(settings))
         reading = read_inputs(files, replace(options, now=time.time()))
         typer.echo("\n".join(reading.summary_lines()))
         create_topics(settings)

@@ -97,6 +97,16 @@ def test_a_worker_without_a_configuration_removes_nothing_even_when_redis_is_emp
     assert stored_count(settings, DEVICE) == REVIEWS[:300][DEVICE.frame_column].count()
 
 
+def test_send_without_a_configuration_keeps_the_fields_that_the_state_declares(
+    settings, shillwatch, tmp_path
+):
+    open_store(settings).declare([DEVICE])
+    (dump := tmp_path / "dump.csv").write_text("id,rating,device_id,other\nr1,5,d7,x\n")
+    shillwatch(settings, "send", dump)
+    (sent,) = read_topic(settings, settings.events_topic)
+    assert (sent["device_id"], "other" in sent) == ("d7", False)
+
+
 def test_a_backup_carries_the_declarations_and_removed_values(settings, shillwatch):
     store = open_store(settings)
     Detector(store).process(REVIEWS[:100])
