@@ -1,6 +1,5 @@
 """The Faust app, and the agent that scores the events topic."""
 
-import asyncio
 from collections.abc import AsyncIterator
 from typing import cast
 
@@ -56,7 +55,7 @@ def create_app(settings: Settings, handler: EventHandler) -> faust.App:
             # the offsets. The commit leaves the verdicts in the outbox, for a thread to publish.
             await handler.in_thread(handler.apply, messages)
             for event in batch:
-                await stream.ack(event)
+                event.ack()
 
     app.transport = ResumingTransport(app, handler, score)
     return app
@@ -67,23 +66,14 @@ async def batches(stream: faust.StreamT) -> AsyncIterator[list[faust.EventT]]:
 
     Faust's `noack_take` would wait for a batch to fill, and has no limit in bytes.
     """
-    app = cast(faust.App, stream.app)
-    arrived = asyncio.Queue[faust.EventT](BATCH_EVENTS)
-
-    async def collect() -> None:
-        async for event in cast(faust.Stream, stream).noack().events():
-            await arrived.put(event)
-
-    app.add_future(collect())  # it goes on while the agent waits for Redis
-    while True:
-        batch = [await arrived.get()]
-        size = batch[0].message.serialized_value_size
-        while not arrived.empty() and size < BATCH_BYTES:
-            batch.append(arrived.get_nowait())
+    channel = cast(faust.ChannelT, stream.channel)
+    async for first in cast(faust.Stream, stream).noack().events():
+        batch, size = [first], first.message.serialized_value_size
+        # The stream would give the event loop a turn for each. This way no rebalance comes between.
+        while not channel.empty() and len(batch) < BATCH_EVENTS and size < BATCH_BYTES:
+            batch.append(await channel.get())
             size += batch[-1].message.serialized_value_size
-        # What was collected before a rebalance is read again after it.
-        if current := [e for e in batch if e.message.generation_id == app.consumer_generation_id]:
-            yield current
+        yield batch
 
 
 class _WithoutProducer(BootStrategy):
