@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from redis import WatchError
 
 from shillwatch.models.migrations import MIGRATIONS, Migration
 from shillwatch.models.state.rows import FORMAT_VERSION
@@ -42,7 +43,7 @@ def migration_step(connection: Connection) -> int | None:
 
 def _step(connection: Connection, pipe: Any) -> int | None:
     prefix = connection.prefix
-    meta = {name.decode(): value.decode() for name, value in pipe.hgetall(f"{prefix}meta").items()}
+    meta = _read_meta(pipe, prefix)
     stored = meta.get("format", str(FORMAT_VERSION))
     if stored == str(FORMAT_VERSION):
         return None
@@ -58,31 +59,38 @@ def _step(connection: Connection, pipe: Any) -> int | None:
     for table in TABLES:
         done, used = int(meta.get(f"migrated:{table}", 0)), int(meta.get(f"{table}:used", 0))
         if pages := range(done, -(-used // _PAGE))[:_PAGES_AT_ONCE]:
-            _rewrite_pages(pipe, prefix, migration, table, pages)
+            names = [f"{prefix}{table}:rows:{page}" for page in pages]
+            old_pages = {name: pipe.lrange(name, 0, -1) for name in names}
+            _begin_writing(pipe, prefix, meta)
+            _rewrite_pages(pipe, migration, table, old_pages)
+            pipe.hset(f"{prefix}meta", f"migrated:{table}", pages.stop)
             return version
-    _rewrite_values(pipe, prefix, migration)
+    values = pipe.hgetall(f"{prefix}values")
+    _begin_writing(pipe, prefix, meta)
+    for name, value in values.items():
+        pipe.hset(f"{prefix}values", name, migration.upgrade_value(name.decode(), value))
     pipe.hdel(f"{prefix}meta", *(f"migrated:{table}" for table in TABLES))
     pipe.hset(f"{prefix}meta", "format", version + 1)
     return version
 
 
-def _rewrite_pages(
-    pipe: Any, prefix: str, migration: Migration, table: TableName, pages: range
-) -> None:
-    names = [f"{prefix}{table}:rows:{page}" for page in pages]
-    stored = [pipe.lrange(name, 0, -1) for name in names]
+def _read_meta(pipe: Any, prefix: str) -> dict[str, str]:
+    return {name.decode(): value.decode() for name, value in pipe.hgetall(f"{prefix}meta").items()}
+
+
+def _begin_writing(pipe: Any, prefix: str, meta: dict[str, str]) -> None:
+    """If another process got ahead, what was read may be in the new format and cannot be parsed."""
+    if _read_meta(pipe, prefix) != meta:
+        raise WatchError
     pipe.multi()
-    for name, slots in zip(names, stored, strict=True):
+
+
+def _rewrite_pages(
+    pipe: Any, migration: Migration, table: TableName, pages: dict[str, list[bytes]]
+) -> None:
+    for name, slots in pages.items():
         old = np.frombuffer(b"".join(slots), migration.row_types[table])
         new = iter(migration.upgrade_rows(table, old))
         pipe.delete(name)
         # A slot that retention has freed is empty, and stays so.
         pipe.rpush(name, *[next(new).tobytes() if row else b"" for row in slots])
-    pipe.hset(f"{prefix}meta", f"migrated:{table}", pages.stop)
-
-
-def _rewrite_values(pipe: Any, prefix: str, migration: Migration) -> None:
-    values = pipe.hgetall(f"{prefix}values")
-    pipe.multi()
-    for name, value in values.items():
-        pipe.hset(f"{prefix}values", name, migration.upgrade_value(name.decode(), value))

@@ -130,6 +130,19 @@ def test_a_migration_may_be_interrupted_after_any_step_and_run_by_several(
     assert_whole(store := open_store(settings), Mirror(store))
 
 
+def test_a_migration_that_is_overtaken_in_the_middle_of_a_step_reads_again(
+    client, settings, monkeypatch
+):
+    def overtaken(pipe, *arguments):
+        monkeypatch.setattr(redis.client.Pipeline, "lrange", redis.Redis.lrange)
+        migration.migrate_state(Connection(settings))
+        return pipe.lrange(*arguments)
+
+    monkeypatch.setattr(redis.client.Pipeline, "lrange", overtaken)
+    migration.migrate_state(Connection(settings))
+    assert_whole(store := open_store(settings), Mirror(store))
+
+
 def test_slots_that_retention_has_freed_stay_free(client, settings):
     page = f"{settings.namespace}:reviews:rows:0"
     neighbour = client.lindex(page, 4)[:8]
