@@ -72,7 +72,7 @@ def fit_text(
 def learn_texts(model: TextModel, terms: Terms, sample: Sample, expected: Array) -> TextModel:
     """The model after River has learned from some more texts."""
     regression, loss = model.new_regression(), _UnexplainedLoss(model.spread)
-    optimiser = _TermStep(model.learning_rate, np.square(model.term_rarity).tolist())
+    optimiser = _TermStep(model.learning_rate, np.square(model.term_rarity).data)
     regression.mutate({"loss": loss, "optimizer": optimiser})
     for example, reported, weight, offset in zip(
         model.examples(terms),
@@ -86,15 +86,10 @@ def learn_texts(model: TextModel, terms: Terms, sample: Sample, expected: Array)
     # Scores must compare across versions, so those of these texts keep their mean and spread.
     learned = model.with_weights_of(regression)
     (mean, spread), (new_mean, new_spread) = (
-        _mean_and_spread(each.score(terms), sample.weight) for each in (model, learned)
+        each.mean_and_spread(terms, sample.weight) for each in (model, learned)
     )
     factor = spread / new_spread if len(sample.rows) >= _FEWEST_FOR_SPREAD else 1.0
     return learned.rescaled(factor, shift=mean - factor * new_mean)
-
-
-def _mean_and_spread(scores: Array, weight: Array) -> tuple[float, float]:
-    mean = np.average(scores, weights=weight)
-    return float(mean), float(np.sqrt(np.average((scores - mean) ** 2, weights=weight))) + 1e-6
 
 
 class _UnexplainedLoss(optim.losses.Log):
@@ -114,7 +109,7 @@ class _UnexplainedLoss(optim.losses.Log):
 class _TermStep(optim.base.Optimizer):
     """Gradient descent on TF-IDF, for a regression that holds each weight times its rarity."""
 
-    def __init__(self, lr: float, squared_rarity: list[float]) -> None:
+    def __init__(self, lr: float, squared_rarity: memoryview) -> None:
         super().__init__(lr)
         self.squared_rarity = squared_rarity
 

@@ -98,11 +98,21 @@ class TextModel(msgspec.Struct, dict=True):
         chances = np.array([predict(example)[True] for example in self.examples(terms)])
         return np.clip(logit(chances), -LARGEST_SCORE, LARGEST_SCORE)
 
+    def mean_and_spread(self, terms: Terms, weight: Array) -> tuple[float, float]:
+        """Of these texts' scores. It adds up the weights, which spares building a River model."""
+        sums = _sum_by_text(terms, self._contributions(terms)) + self.intercept
+        scores = np.clip(sums, -LARGEST_SCORE, LARGEST_SCORE)
+        mean = np.average(scores, weights=weight)
+        return float(mean), float(np.sqrt(np.average((scores - mean) ** 2, weights=weight))) + 1e-6
+
+    def _contributions(self, terms: Terms) -> Array:
+        return tf_idf(terms, self.term_rarity) * self._term_weights.take(terms.slots)
+
     def explain(self, text: str) -> list[tuple[str, float]]:
         """Each normalised word with what it adds to the score, half of its pairs included."""
         tokens = Tokens([text])
         terms = tokens.terms()
-        parts = tf_idf(terms, self.term_rarity) * self._term_weights.take(terms.slots)
+        parts = self._contributions(terms)
         singles = parts[terms.slots.searchsorted(tokens.word_slots())]
         pairs = parts[terms.slots.searchsorted(tokens.pair_slots())] / 2
         singles[:-1] += pairs
