@@ -151,9 +151,9 @@ def _read_pieces(archive: zipfile.ZipFile, manifest: _Manifest) -> Iterator[Piec
 def _rows(stored: bytes, table: TableName, manifest: _Manifest) -> Rows:
     if manifest.version == FORMAT_VERSION:
         return np.frombuffer(stored, row_type(manifest.schema, table))
-    rows = np.frombuffer(stored, MIGRATIONS[manifest.version].row_types[table])
+    rows = np.frombuffer(stored, MIGRATIONS[manifest.version].row_type(manifest.schema, table))
     for version in range(manifest.version, FORMAT_VERSION):
-        rows = MIGRATIONS[version].upgrade_rows(table, rows)
+        rows = MIGRATIONS[version].upgrade_rows(manifest.schema, table, rows)
     return rows
 
 

@@ -15,11 +15,13 @@ from shillwatch.models.state.rows import (
     COPY_BANDS,
     FAKE,
     GENUINE,
+    SKETCH_HASHES,
     UNLABELLED,
     Presence,
     presence_column,
     subnet_column,
 )
+from shillwatch.models.text.copies import signatures
 from shillwatch.models.text.tokens import TEXTS_AT_ONCE, Terms, Tokens
 
 _LABELS = {"fake": FAKE, "genuine": GENUINE, "none": UNLABELLED}
@@ -84,14 +86,17 @@ class Batch:
         texts = [given[row] for row in self.with_text.tolist()]
         stamp[self.with_text] ^= hash_texts(texts, 0)
         copies = np.zeros((len(events), COPY_BANDS), np.uint64)
+        sketch = np.zeros((len(events), SKETCH_HASHES), np.uint16)
         self.terms: list[Terms] = []
         for start in range(0, len(texts), TEXTS_AT_ONCE):
             tokens = Tokens(texts[start : start + TEXTS_AT_ONCE])
-            copies[self.with_text[start : start + TEXTS_AT_ONCE]] = tokens.copy_keys()
+            rows = self.with_text[start : start + TEXTS_AT_ONCE]
+            copies[rows], sketch[rows] = signatures(tokens)
             self.terms.append(tokens.terms())
         return content | {
             "stamp": stamp.astype(np.uint32),
             "copies": copies,
+            "sketch": sketch,
             "rating": rating,
             "length": np.minimum(length, 60_000).astype(np.uint16),
         }

@@ -43,25 +43,33 @@ def apply_events(batch: Batch, stored: Rows, text_scores: Array) -> list[Step]:
         before = current.take(reviews)
         after = copy_rows(before)
         alive = before["state"] != State.ERASED
-        newer, rewritten = _apply_reviews(batch, events, after, alive, text_scores[events])
+        noted, rewritten = _apply_reviews(batch, events, after, alive, text_scores[events])
         labelled = _apply_labels(batch, events, after, alive)
+        _void_outdated_approvals(after)
         deleted = batch.is_delete[events] & alive & ~before["deleted"]
         after["deleted"] |= deleted
         put_rows(current, reviews, after)
-        steps.append(Step(events, before, after, newer | labelled | deleted, rewritten))
+        steps.append(Step(events, before, after, noted | labelled | deleted, rewritten))
     return steps
 
 
 def _apply_reviews(
     batch: Batch, events: Array, rows: Rows, alive: Array, text_scores: Array
 ) -> tuple[Array, Array]:
+    """Tells which rows changed at all, and which have new content."""
     time = batch.time[events]
     version, stored = _version(batch.schema, batch.content)[events], _version(batch.schema, rows)
     first = batch.is_review[events] & (rows["state"] == State.AWAITED)
     later = (time > rows["edited"]) | ((time == rows["edited"]) & (version > stored))
     newer = first | (batch.is_review[events] & alive & later)
     rewritten = first | (newer & (version != stored))
+    restamped = batch.is_review[events] & (rows["state"] == State.POSTED)
+    restamped &= batch.content["stamp"][events] != rows["stamp"]
+    # An original that comes after its edit shows that the stored version is an edit.
+    was_an_edit = restamped & ~later & (rows["rewritten"] == 0)
+    np.copyto(rows["rewritten"], rows["edited"], where=was_an_edit)
     if newer.any():
+        np.copyto(rows["rewritten"], time, where=restamped & later)
         for name, values in batch.content.items():
             np.copyto(rows[name].T, values[events].T, where=rewritten)
         np.copyto(rows["text_score"], text_scores, where=rewritten)
@@ -69,7 +77,7 @@ def _apply_reviews(
         np.copyto(rows["time"], time, where=first)
         np.copyto(rows["undated"], batch.undated[events], where=first)
         rows["state"][first] = State.POSTED
-    return newer, rewritten
+    return newer | was_an_edit, rewritten
 
 
 def _version(schema: Schema, reviews: Rows | Mapping[str, Array]) -> Array:
@@ -103,6 +111,15 @@ def _apply_labels(batch: Batch, events: Array, rows: Rows, alive: Array) -> Arra
     np.copyto(rows["reported_time"], time, where=first)
     np.copyto(rows["audited"], batch.audit[events] & (label != 0), where=labelled & by_analyst)
     return labelled
+
+
+def _void_outdated_approvals(rows: Rows) -> None:
+    """A `genuine` label covers the content that was seen, and no later edit."""
+    if rows["rewritten"].any():
+        for source in ("filter", "analyst"):
+            outdated = (rows[source] == GENUINE) & (rows[f"{source}_time"] < rows["rewritten"])
+            rows[source][outdated] = 0
+        rows["audited"] &= rows["analyst"] != 0
 
 
 def _leniency(labels: Array) -> Array:

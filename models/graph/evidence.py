@@ -118,9 +118,8 @@ def arrival_evidence(schema: Schema, counts: Counts, reviews: Rows, start: float
     own, evidence = own_evidence(schema, reviews), node_evidence(counts)
     evidence |= target_evidence(schema, own | evidence, reviews, start, reviews["time"])
     if (earlier := evidence.get((USER.column, "user_reviews"))) is not None:
-        mean_day = evidence[USER.column, "user_days"] / np.maximum(earlier, 1)
-        today = np.floor(reviews["time"] / DAY).astype(np.float32)
-        evidence[USER.column, "user_age"] = dated(np.abs(today - mean_day) * (earlier > 0), reviews)
+        age = np.abs(evidence[USER.column, "user_days"]) / np.maximum(earlier, 1)
+        evidence[USER.column, "user_age"] = dated(age, reviews)
     for link in schema.links:
         if (newcomers := evidence.get((link.column, "source_newcomers"))) is not None:
             evidence[link.column, "source_accounts"] = newcomers

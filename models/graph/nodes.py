@@ -40,7 +40,7 @@ COUNTERS = (
     "lows",  # three stars or fewer
     "rated",
     "stars",  # in tenths
-    "days",  # since 1970, summed: the mean tells an account's age
+    "days",  # since 1970, summed modulo 2**32: see `Tally.before_each`
     "text_score",  # in tenths
 )
 
@@ -153,7 +153,8 @@ class Tally:
         deltas = np.zeros((len(COUNTERS), len(self.keys)), np.int32)
         for node, groups, block in self._blocks():
             for name in NODE_COUNTERS[node.kind]:
-                deltas[COUNTERS.index(name), block] = groups.totals(self._amounts[name])
+                totals = groups.totals(self._amounts[name]).astype(np.int64)
+                deltas[COUNTERS.index(name), block] = totals.astype(np.int32)
         changed = deltas.any(axis=0) & (self.keys != 0)
         return self.keys[changed], deltas.T[changed]
 
@@ -167,7 +168,9 @@ class Tally:
     def before_each(self, stored: Array, entries: Array) -> Counts:
         """The counters of these entries' nodes, with all earlier entries applied and no other.
 
-        `stored` holds the counters of `self.keys`. A review with no such node gets NaN.
+        `stored` holds the counters of `self.keys`. A review with no such node gets NaN. `days`
+        are counted from the entry's own day, which gives the right sum even where the stored one
+        has wrapped around.
         """
         counts = {}
         for node, groups, block in self._blocks():
@@ -175,8 +178,13 @@ class Tally:
             blank = np.where(groups.keys[group] == 0, np.float32("nan"), np.float32(0))
             base = stored[block].take(group, axis=0)
             earlier = groups.earlier([self._amounts[name] for name in names], entries)
-            for name, amounts in zip(names, earlier, strict=True):
-                total = base[:, COUNTERS.index(name)] + amounts
+            totals = {
+                name: base[:, COUNTERS.index(name)] + amounts
+                for name, amounts in zip(names, earlier, strict=True)
+            }
+            if "days" in totals:
+                totals["days"] -= totals["reviews"] * self._amounts["days"][entries]
+            for name, total in totals.items():
                 counts[node, name] = total.astype(np.float32) + blank
         return counts
 

@@ -7,9 +7,10 @@ import numpy as np
 
 from shillwatch.models.arrays import Array, Rows
 from shillwatch.models.graph.evidence import REVIEW, Fact, pack_arrival_features
+from shillwatch.models.migrations import format_2
 from shillwatch.models.schema.fields import IP, PRODUCT, USER, Field, Schema
 from shillwatch.models.state.rows import Kind, copy_by_name, subnet_column
-from shillwatch.models.state.store import TableName, row_type
+from shillwatch.models.state.store import TableName
 
 _REASON = [("code", "u1"), ("weight", "<f2"), ("values", "<f4", 2)]
 _VERDICT = [
@@ -32,10 +33,6 @@ _SUBJECT: list[Any] = [
     ("example", "<u8"), ("size", "<u4"), ("reported", "<u4"), ("flagged", "<u4"),
     ("verdict", _VERDICT),
 ]  # fmt: skip
-ROW_TYPES: dict[TableName, np.dtype[Any]] = {
-    "reviews": np.dtype(_REVIEW),
-    "subjects": np.dtype(_SUBJECT),
-}
 _RENAMED = {
     "subnet": subnet_column(IP),
     "wording": "text_score",
@@ -86,8 +83,12 @@ _SIGNALS: dict[Field, dict[str, int]] = {
 _SCHEMA = Schema()
 
 
-def upgrade_rows(table: TableName, old: Rows) -> Rows:
-    rows = np.zeros(len(old), row_type(_SCHEMA, table))
+def row_type(schema: Schema, table: TableName) -> np.dtype[Any]:
+    return np.dtype(_REVIEW if table == "reviews" else _SUBJECT)
+
+
+def upgrade_rows(schema: Schema, table: TableName, old: Rows) -> Rows:
+    rows = np.zeros(len(old), format_2.row_type(schema, table))
     copy_by_name(old, rows, _RENAMED)
     reasons = rows["verdict"]["reasons"]
     reasons["field"], reasons["values"] = (

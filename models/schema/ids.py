@@ -17,6 +17,8 @@ _PLACEHOLDERS = {
 }  # fmt: skip
 _NO_ADDRESS = _PLACEHOLDERS | {"0.0.0.0", "::/64", "127.0.0.1"}
 _IPV4_INSIDE_IPV6 = bytes(10) + b"\xff\xff"
+_HOP = re.compile(r"\d+(\.\d+){3}(:\d+)?|\[?[\da-fA-F]*:[\da-fA-F:.]+(](:\d+)?)?")
+_PRIVATE = re.compile(r"10\.|127\.|192\.168\.|172\.(1[6-9]|2\d|3[01])\.|f[cde]\w\w:|::/")
 _SUBNET = re.compile(r"\d+\.\d+\.\d+\.(?=\d+$)|(?:[0-9a-f]{1,4}:){3}(?=.*/64$)")
 
 
@@ -64,8 +66,20 @@ def _canonical(field: Field, ids: pl.Series) -> list[str | None]:
         return [name or None for name in names]
     if not field.addresses:
         return [None if name.lower() in _PLACEHOLDERS else name for name in names]
+    names = [_client(name) if "," in name else name for name in names]
     names = [_address(name) if ":" in name or "[" in name else name for name in names]
     return [None if name.lower() in _NO_ADDRESS else name for name in names]
+
+
+def _client(forwarded_for: str) -> str:
+    """The first public address of a list such as X-Forwarded-For, in which proxies follow it.
+
+    >>> _client("192.168.0.4, 203.0.113.7:80, 10.0.0.1"), _client("Paris, France")
+    ('203.0.113.7:80', 'Paris, France')
+    """
+    hops = [hop for part in forwarded_for.split(",") if _HOP.fullmatch(hop := part.strip())]
+    public = (hop for hop in hops if not _PRIVATE.match(_address(hop)))
+    return next(public, hops[0] if hops else forwarded_for)
 
 
 def _address(name: str) -> str:

@@ -15,9 +15,10 @@ from shillwatch.models.arrays import Array, Keys, Rows
 from shillwatch.models.schema.fields import Field, Schema
 from shillwatch.models.schema.messages import Stage
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 COPY_BANDS = 3
+SKETCH_HASHES = 16
 REASONS_KEPT = 3
 STAGES: tuple[Stage, ...] = get_args(Stage)
 
@@ -59,6 +60,7 @@ class Kind(IntEnum):
     LINK = 0
     CAMPAIGN = 2
     TOMBSTONE = 3
+    SURGE = 4
 
 
 class Presence(IntEnum):
@@ -105,7 +107,9 @@ _REVIEW = [
     ("undated", "?"),  # its time is made up
     ("edited", "<f8"),  # the time of the latest version
     ("stamp", "<u4"),  # a hash of that version's built-in links, rating and text
+    ("rewritten", "<f8"),  # when an edit last changed the stamp; 0 if none has
     ("copies", "<u8", COPY_BANDS),  # near-copies of a text share one of these
+    ("sketch", "<u2", SKETCH_HASHES),  # rewordings of a text share many of these
     ("rating", "u1"),  # in tenths of a star; 0 is none
     ("length", "<u2"),
     ("text_score", "<f4"),  # by the text model, on arrival
@@ -123,6 +127,9 @@ _REVIEW = [
     ("verdict", VERDICT),
 ]
 
+# When a target got its unusually many reviews, and how many would have been usual.
+SURGE = np.dtype([("start", "<f8"), ("end", "<f8"), ("usual", "<f4")])
+
 # A link's value or a campaign that has an alert or is trusted; or an erased user's tombstone.
 SUBJECT = np.dtype(
     [
@@ -135,6 +142,7 @@ SUBJECT = np.dtype(
         ("size", "<u4"),  # how many reviews it has
         ("reported", "<u4"),  # how many of them are labelled fake
         ("flagged", "<u4"),  # how many of the others are flagged
+        ("surge", SURGE),
         ("verdict", VERDICT),
     ]
 )

@@ -1,29 +1,20 @@
-"""Text as hashed terms: normalised words and word pairs, and a signature that near-copies share."""
+"""Text as hashed terms: normalised words and word pairs."""
 
 import re
-import string
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from itertools import chain
 
 import numpy as np
 
 from shillwatch.models.arrays import Array, Keys
 from shillwatch.models.schema.hashing import hash_texts, mix
-from shillwatch.models.state.rows import COPY_BANDS
 
 TERM_BITS = 18
 TERM_SLOTS = 1 << TERM_BITS
 CHARACTERS_READ = 4_000
 TEXTS_AT_ONCE = 512  # keeps the words of one step in the processor's cache
-# Honest people repeat short phrases, so only a longer text can count as a copy.
-SHORTEST_COPY = 8
-# Odd multipliers, one for each hash of a band. More hashes a band make a match stricter.
-_PERMUTATIONS = mix(np.arange(1, 4 * COPY_BANDS + 1, dtype=np.uint64), 0).reshape(
-    COPY_BANDS, -1
-) | np.uint64(1)
 
 _INVISIBLE = re.compile(
     "[\u00ad\u034f\u061c\u115f\u1160\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f"
@@ -96,25 +87,25 @@ class Tokens:
     """The hashed words of several texts, end to end."""
 
     def __init__(self, texts: Sequence[str], cut: Cutter = fast_jieba) -> None:
-        self._texts = list(map(normalise, texts))
-        self.words = [_split(text, cut) for text in self._texts]
+        self.texts = list(map(normalise, texts))
+        self.words = [_split(text, cut) for text in self.texts]
         self.count = len(texts)
         self.hashes = hash_texts(list(chain.from_iterable(self.words)), 0)
         self.text = np.repeat(np.arange(self.count), list(map(len, self.words)))
 
     def word_slots(self) -> Array:
-        return _slots(self.hashes)
+        return slots_of(self.hashes)
 
     def pair_slots(self) -> Array:
         """The slot of each word together with the next."""
-        return _slots(mix(self.hashes[:-1], self.hashes[1:]))
+        return slots_of(mix(self.hashes[:-1], self.hashes[1:]))
 
     def han_characters(self) -> tuple[Array, Array]:
         """The slot of each Chinese character, and where it stands in the texts end to end."""
-        joined = "".join(self._texts)
+        joined = "".join(self.texts)
         codes = np.frombuffer(b"" if joined.isascii() else joined.encode("utf-32-le"), "<u4")
         places = np.flatnonzero((codes >= 0x3400) & (codes <= 0x9FFF))
-        return _slots(mix(codes[places].astype(np.uint64), 0)), places
+        return slots_of(mix(codes[places].astype(np.uint64), 0)), places
 
     def terms(self, characters: bool = True) -> Terms:
         """Words, word pairs and Chinese characters, which carry meaning across rare words."""
@@ -124,7 +115,7 @@ class Tokens:
             (self.text[1:] << TERM_BITS | self.pair_slots())[inside],
         ]
         if characters and len((found := self.han_characters())[0]):
-            text = np.repeat(np.arange(self.count), list(map(len, self._texts)))
+            text = np.repeat(np.arange(self.count), list(map(len, self.texts)))
             parts.append(text[found[1]] << TERM_BITS | found[0])
         cells = np.concatenate(parts)
         cells = np.sort(cells.astype(np.int32) if self.count < 1 << (31 - TERM_BITS) else cells)
@@ -132,25 +123,6 @@ class Tokens:
         ends = cells.searchsorted(np.arange(1, self.count + 1) << TERM_BITS)
         return Terms((cells & (TERM_SLOTS - 1)).astype(np.int32), ends)
 
-    def copy_keys(self) -> Keys:
-        """MinHash over runs of four words, without punctuation; 0 for a short text."""
-        kept = ~_IS_MARK[self.word_slots()]
-        hashes, text = self.hashes[kept], self.text[kept]
-        pairs = mix(hashes[:-1], hashes[1:])
-        inside = text[:-3] == text[3:]
-        runs, text = mix(pairs[:-2], pairs[2:])[inside], text[3:][inside]
-        starts = np.flatnonzero(np.diff(text, prepend=-1))
-        long_enough = np.diff(starts, append=len(text)) + 3 >= SHORTEST_COPY
-        keys = np.zeros((self.count, COPY_BANDS), np.uint64)
-        for band, factors in enumerate(_PERMUTATIONS):
-            least = (np.minimum.reduceat(runs * factor, starts) for factor in factors)
-            keys[text[starts], band] = reduce(mix, least) * long_enough
-        return keys
 
-
-def _slots(hashes: Keys) -> Array:
+def slots_of(hashes: Keys) -> Array:
     return (hashes >> np.uint64(64 - TERM_BITS)).view(np.int64)
-
-
-_IS_MARK = np.zeros(TERM_SLOTS, bool)
-_IS_MARK[_slots(hash_texts(list(string.punctuation + " 。、“”‘’《》【】—·"), 0))] = True

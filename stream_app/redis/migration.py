@@ -8,10 +8,12 @@ be interrupted anywhere, and goes on from there when it is started again.
 from functools import partial
 from typing import Any
 
+import msgspec
 import numpy as np
 from redis import WatchError
 
 from shillwatch.models.migrations import MIGRATIONS, Migration
+from shillwatch.models.schema.fields import Schema
 from shillwatch.models.state.rows import FORMAT_VERSION
 from shillwatch.models.state.store import TABLES, TableName
 from shillwatch.stream_app.redis.connection import Connection
@@ -62,7 +64,8 @@ def _step(connection: Connection, pipe: Any) -> int | None:
             names = [f"{prefix}{table}:rows:{page}" for page in pages]
             old_pages = {name: pipe.lrange(name, 0, -1) for name in names}
             _begin_writing(pipe, prefix, meta)
-            _rewrite_pages(pipe, migration, table, old_pages)
+            schema = msgspec.json.decode(meta.get("schema", "{}"), type=Schema)
+            _rewrite_pages(pipe, migration, schema, table, old_pages)
             pipe.hset(f"{prefix}meta", f"migrated:{table}", pages.stop)
             return version
     values = pipe.hgetall(f"{prefix}values")
@@ -86,11 +89,13 @@ def _begin_writing(pipe: Any, prefix: str, meta: dict[str, str]) -> None:
 
 
 def _rewrite_pages(
-    pipe: Any, migration: Migration, table: TableName, pages: dict[str, list[bytes]]
+    pipe: Any, migration: Migration, schema: Schema, table: TableName, pages: dict[str, list[bytes]]
 ) -> None:
+    row_type = migration.row_type(schema, table)
     for name, slots in pages.items():
-        old = np.frombuffer(b"".join(slots), migration.row_types[table])
-        new = iter(migration.upgrade_rows(table, old))
+        # A row that was written under an earlier schema ends early.
+        whole = b"".join(row.ljust(row_type.itemsize, b"\0") for row in slots if row)
+        new = iter(migration.upgrade_rows(schema, table, np.frombuffer(whole, row_type)))
         pipe.delete(name)
         # A slot that retention has freed is empty, and stays so.
         pipe.rpush(name, *[next(new).tobytes() if row else b"" for row in slots])

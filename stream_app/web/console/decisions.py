@@ -142,7 +142,8 @@ def _undoing(view: View, signature: _Signature, form: Undo) -> _Action:
 def _labels(
     view: View, reviews: Array, label: Choice, signature: _Signature, *, audit: bool
 ) -> list[Label]:
-    fields = signature.after(view.columns["analyst_time"][reviews])._asdict()
+    earlier = np.maximum(view.columns["analyst_time"][reviews], view.columns["rewritten"][reviews])
+    fields = signature.after(earlier)._asdict()
     drawn = np.logical_or(view.columns["audited"][reviews], audit)  # a correction keeps the draw
     return [
         Label(review_id=id_, label=label, source="analyst", audit=at_random, **fields)

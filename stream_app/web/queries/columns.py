@@ -28,6 +28,7 @@ _AS_STORED = (
     "filter",
     "analyst",
     "analyst_time",
+    "rewritten",
     "audited",
     "prompted",
 )

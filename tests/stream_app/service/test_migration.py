@@ -110,7 +110,7 @@ def test_a_live_state_is_refused_until_it_is_migrated_and_then_whole(client, set
     for command in ("worker", "status", "serve --port 0"):
         assert "Run `shillwatch migrate`" in shillwatch(settings, *command.split(), status=1)
     assert contents(client, settings) == before
-    assert "from format 1 to 2" in shillwatch(settings, "migrate")
+    assert "from format 1 to 3" in shillwatch(settings, "migrate")
     migrated = contents(client, settings)
     assert "needs no migration" in shillwatch(settings, "migrate")
     assert contents(client, settings) == migrated
