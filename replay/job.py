@@ -6,9 +6,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from shillwatch.models.errors import UserError
+from shillwatch.models.learning.diagnosis import blind_spot_lines, data_cautions
+from shillwatch.models.sentences import counted
 from shillwatch.models.state.declarations import settle_declarations
 from shillwatch.models.state.memory_store import MemoryStore
 from shillwatch.models.sweep.run import AlertPolicy
+from shillwatch.replay.hidden_groups import hide_whole_groups
 from shillwatch.replay.out_folder import OutFolder
 from shillwatch.replay.outcome import open_subject_alerts, review_table, with_content
 from shillwatch.replay.reading import ReadOptions, read_inputs
@@ -55,9 +58,15 @@ class ReplayJob:
                 save_snapshot(replay.store, self.save, closing_sweep_due=self.sweeping)
             sweep = replay.sweep() if self.sweeping else None
 
-        scorer = (
-            sweep.inference.scorers.review if sweep else replay.learner.registry.current().arrival
-        )
+        model, hidden_groups = replay.learner.registry.current(), None
+        scorer = sweep.inference.scorers.review if sweep else model.arrival
+        if sweep and reading.truth is not None and 0 < (share := self.options.reported) < 1:
+            hidden_groups = hide_whole_groups(
+                replay, sweep, reading.truth, share, self.options.seed
+            )
+        cautions = data_cautions(store.schema, model)
+        if failed := replay.learner.failed_fits:
+            cautions.append(f"{counted(failed, 'fit')} gave no finite weights and went unused.")
         table = review_table(replay.store, sweep)
         del sweep  # its evidence is the largest thing in memory
         findings = Findings(
@@ -68,6 +77,10 @@ class ReplayJob:
             calibrated=scorer.calibrated,
             report_rate=scorer.report_rate if scorer.calibrated else None,
             threshold=scorer.threshold,
+            blind_spots=blind_spot_lines(store.schema, model),
+            unwatched_fakes=model.blind_spots.unwatched_fakes,
+            cautions=cautions,
+            hidden_groups=hidden_groups,
             sweeps=replay.sweeps,
             rejected=len(reading.rejected),
             timed=reading.timed,

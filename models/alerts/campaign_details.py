@@ -4,28 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shillwatch.models.alerts.campaign_ties import campaign_ties
 from shillwatch.models.alerts.outgoing import alert_id, iso_times
 from shillwatch.models.alerts.ratings import rating_with_and_without
 from shillwatch.models.arrays import Array, Rows
 from shillwatch.models.graph.groups import Groups
-from shillwatch.models.graph.nodes import COPY_NODES, COUNTERS, NodeType, node_keys
-from shillwatch.models.schema.fields import PRODUCT, Field, Schema
+from shillwatch.models.graph.nodes import COUNTERS
+from shillwatch.models.schema.fields import PRODUCT, Field
 from shillwatch.models.schema.hashing import mix
 from shillwatch.models.schema.ids import canonical_ids
 from shillwatch.models.schema.messages import Alert, Campaign, SharedValue, Target
-from shillwatch.models.sentences import filled
 from shillwatch.models.state.store import Store
 
 MEMBERS_LISTED = 1_000
 _VALUES_LISTED = 20
-# What it means that members share a node of each kind. `{field}` is the noun of its link.
-_SHARED = {
-    "source": "{0:review} come from {1:shared {field}}",
-    "subnet": "{0:review} come from {1:subnet}",
-    "copy": "{0:review} are near-copies of another",
-    "burst": "{0:review} came in {1:burst} on the same {field}",
-    "user": "{0:review} are by {1:account} that wrote more than one",
-}
 
 
 def add_campaign_details(store: Store, alerts: list[Alert], members: Rows) -> None:
@@ -52,7 +44,7 @@ def describe_campaigns(store: Store, members: Rows) -> dict[str, Campaign]:
     accounts, products = campaigns.distinct(members["user"]), campaigns.distinct(members["product"])
     targets, evidence = (
         _targets(store, members, campaigns),
-        _evidence(store.schema, members, campaigns),
+        campaign_ties(store.schema, members, campaigns),
     )
     links = _declared_links(store, members, campaigns)
     return {
@@ -124,27 +116,3 @@ def _declared_links(
         for place, id_, size in zip(campaigns.member[examples], ids, sizes, strict=True):
             links[place].setdefault(link.name, []).append(SharedValue(id_, size))
     return links
-
-
-def _evidence(schema: Schema, members: Rows, campaigns: Groups) -> list[list[str]]:
-    """What each campaign's reviews share, most widely shared first."""
-    # For each member, how many others of its campaign are on the same node.
-    others = {
-        node: Groups(mix(keys, members["campaign"]) * (keys != 0)).other_rows()
-        for node, keys in node_keys(schema.links, members).items()
-        if node.kind in _SHARED
-    }
-    if bands := [others.pop(band) for band in COPY_NODES if band in others]:
-        others[COPY_NODES[0]] = np.maximum.reduce(bands)
-    nouns = {link.column: link.noun for link in schema.links}
-    found: list[list[tuple[float, str]]] = [[] for _ in campaigns.keys]
-    for node, counts in others.items():
-        sharing = counts > 0
-        if node.kind == "subnet":  # only what the addresses do not tell already
-            sharing = counts > others[NodeType(node.scope, "source")]
-        reviews = campaigns.totals(sharing)
-        nodes = np.rint(campaigns.totals(np.where(sharing, 1 / (counts + 1), 0)))
-        sentence = _SHARED[node.kind].replace("{field}", nouns.get(node.scope, ""))
-        for place in np.flatnonzero(4 * reviews >= campaigns.sizes).tolist():
-            found[place].append((-reviews[place], filled(sentence, reviews[place], nodes[place])))
-    return [[sentence for _, sentence in sorted(shared)] for shared in found]

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from shillwatch.models.alerts.outgoing import alert_id, alerts_from
+from shillwatch.models.alerts.outgoing import alert_id, alerts_from, iso_times
 from shillwatch.models.alerts.verdicts import revise_alerts, revision_floor, stage_number
 from shillwatch.models.arrays import Array, Rows
-from shillwatch.models.schema.fields import Field, Schema
+from shillwatch.models.schema.fields import PRODUCT, Field, Schema
 from shillwatch.models.schema.ids import canonical_ids
 from shillwatch.models.schema.messages import Alert, Reason, Stage
 from shillwatch.models.sentences import filled
@@ -36,10 +36,24 @@ def _reasons(subjects: Rows) -> list[list[Reason]]:
     ]
 
 
+def _surges(subjects: Rows) -> list[Reason]:
+    surges = subjects["surge"]
+    spans = iso_times(surges["start"]), iso_times(surges["end"])
+    return [
+        Reason(
+            "surge",
+            0.0,
+            f"It got {size:,} reviews from {start[:10]} to {end[:10]}, where {usual:.1f} would be "
+            "usual. This accuses nobody",
+        )
+        for size, usual, start, end in zip(subjects["size"], surges["usual"], *spans, strict=True)
+    ]
+
+
 def subject_alerts(store: Store, subjects: Rows) -> list[Alert]:
     """The alerts of subject rows that have one, by kind. A campaign's details are left empty."""
     alerts = []
-    for link in (field for field in store.schema.fields if field.actionable):
+    for link in (field for field in store.schema.fields if field.is_link):
         if len(rows := subjects.compress(are_of_link(store.schema, subjects, link))):
             ids = canonical_ids(link, store.content(rows["example"])[link.frame_column])
             alerts += _alerts(link.name, rows, ids.fill_null("").to_list())
@@ -49,7 +63,10 @@ def subject_alerts(store: Store, subjects: Rows) -> list[Alert]:
 
 
 def _alerts(kind: str, rows: Rows, ids: list[str]) -> list[Alert]:
-    return alerts_from(kind, rows, ids, rows["verdict"]["calibrated"], _reasons(rows))
+    reasons = _reasons(rows)
+    if kind == PRODUCT.name:
+        reasons = [[surge, *others] for surge, others in zip(_surges(rows), reasons, strict=True)]
+    return alerts_from(kind, rows, ids, rows["verdict"]["calibrated"], reasons)
 
 
 def retract_subjects(store: Store, subjects: Rows, stage: Stage, time: float) -> list[Alert]:

@@ -11,11 +11,12 @@ from shillwatch.models.arrival.batch import Batch
 from shillwatch.models.arrival.transitions import Step, apply_events, first_reviews
 from shillwatch.models.graph.evidence import (
     arrival_evidence,
+    blanked,
     pack_arrival_features,
-    without_trusted,
 )
 from shillwatch.models.graph.nodes import Tally, main_node
 from shillwatch.models.graph.trust import trusted_reviews
+from shillwatch.models.learning.judging import judge
 from shillwatch.models.learning.model import Model
 from shillwatch.models.schema.fields import USER
 from shillwatch.models.state.register import Register
@@ -50,8 +51,11 @@ def batch_changes(
         trusted = trusted_reviews(
             schema, reviews, lambda keys: store.rows("subjects", keys)["until"]
         )
-        evidence = without_trusted(evidence, trusted)
-    scores, reasons = model.arrival.predict(schema, evidence, len(reviews))
+        evidence = blanked(evidence, trusted)
+    read = model.reading(schema, reviews, evidence)
+    scores, reasons = judge(
+        schema, model.arrival, model.arrival_unaided, read.evidence, read.groups
+    )
     opinion = Opinion(
         scores=scores,
         reasons=reasons,

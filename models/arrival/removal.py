@@ -75,7 +75,7 @@ def _removal(store: Store, keys: Keys, due: Due, time: float, keep_tombstones: b
     )
     # An alert names its subject through one review, and cannot outlive it. If the subject is
     # still suspect without that review, the next sweep raises the alert again.
-    columns = ["campaign", *(field.column for field in store.schema.fields if field.actionable)]
+    columns = ["campaign", *(field.column for field in store.schema.fields if field.is_link)]
     named = np.unique(np.concatenate([before[column] for column in columns]))
     subjects = store.rows("subjects", named[named != 0])
     subjects = subjects[np.isin(subjects["example"], keys) & is_open(subjects["verdict"])]

@@ -1,10 +1,10 @@
 """Evidence: named columns of plain facts about reviews, from which signals are computed.
 
 A count never includes the review itself. On arrival it covers earlier reviews; in a sweep, all.
-NaN means that the review has no such node, or that the node is trusted.
+NaN means that the review has no such node, or that the node is trusted or commonplace.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from shillwatch.models.arrays import Array, Rows
 from shillwatch.models.graph.nodes import (
     BURST_DAYS,
     DAY,
+    NODE_COUNTERS,
     SEASON_DAYS,
     Counts,
     NodeType,
@@ -33,6 +34,19 @@ Evidence = dict[Fact, Array]
 REVIEW = "review"
 RATING = REVIEW, "rating"
 TEXT_SCORE = REVIEW, "text_score"
+# The reviews for which some evidence does not count, by its scope and the start of its name.
+Blanks = dict[Fact, Array]
+TEXT_FACTS = (TEXT_SCORE, (REVIEW, "length"), (REVIEW, "copy_"))
+
+# All that a signal may name: the counters of nodes, and these.
+_DERIVED = """rating length text_score coordinated_with unwatched_discount
+    user_age user_silence user_expected user_coordinated
+    source_accounts source_expected source_accounts_score source_elsewhere_score source_coordinated
+    source_reported_nearby target_rating target_lockstep burst_alike burst_expected
+    burst_coordinated attribute_given boolean_value number_value time_before"""
+EVIDENCE_NAMES = frozenset(_DERIVED.split()) | {
+    f"{kind}_{counter}" for kind, counters in NODE_COUNTERS.items() for counter in counters
+}
 
 _LARGEST_STORED = 60_000  # arrival features are 16-bit floats
 
@@ -128,12 +142,19 @@ def arrival_evidence(schema: Schema, counts: Counts, reviews: Rows, start: float
     return own | {fact: evidence[fact] for fact in kept if fact in evidence}
 
 
-def without_trusted(evidence: Evidence, trusted: Mapping[str, Array]) -> Evidence:
-    """Blank what trusted links would hold against their reviews. `trusted` is by column."""
-    return {
-        fact: np.where(trusted[fact[0]], np.nan, values) if fact[0] in trusted else values
-        for fact, values in evidence.items()
-    }
+def blanked(evidence: Evidence, blanks: Blanks) -> Evidence:
+    evidence = dict(evidence)
+    for (scope, start), reviews in blanks.items():
+        if reviews.any():
+            for fact in [
+                fact for fact in evidence if fact[0] == scope and fact[1].startswith(start)
+            ]:
+                evidence[fact] = np.where(reviews, np.nan, evidence[fact])
+    return evidence
+
+
+def with_blanks(blanks: Blanks, more: Blanks) -> Blanks:
+    return blanks | {fact: reviews | blanks.get(fact, False) for fact, reviews in more.items()}
 
 
 def _stored_features(schema: Schema) -> Iterator[tuple[str, tuple[str, ...]]]:

@@ -7,15 +7,19 @@ import numpy as np
 from shillwatch.models.arrays import Array, Keys, Rows
 from shillwatch.models.graph.clock import first_time
 from shillwatch.models.graph.evidence import (
+    REVIEW,
     TEXT_SCORE,
+    Blanks,
     Evidence,
+    blanked,
     dated,
     node_evidence,
     own_evidence,
     target_evidence,
-    without_trusted,
+    with_blanks,
 )
 from shillwatch.models.graph.groups import Groups
+from shillwatch.models.graph.incidents import Incidents
 from shillwatch.models.graph.nodes import (
     DAY,
     NODE_COUNTERS,
@@ -26,6 +30,7 @@ from shillwatch.models.graph.nodes import (
 )
 from shillwatch.models.schema.fields import USER, Field, Schema
 from shillwatch.models.schema.hashing import mix
+from shillwatch.models.state.rows import FAKE
 
 _FORTNIGHT = 14 * DAY
 
@@ -33,9 +38,9 @@ _FORTNIGHT = 14 * DAY
 class Hindsight:
     """The graph of all reviews, and the evidence that needs no classifier."""
 
-    def __init__(self, schema: Schema, reviews: Rows, trusted: Mapping[str, Array], now: float):
-        """`trusted` tells, by a link's column, which reviews have a trusted one."""
-        self.schema, self.size, self.trusted = schema, len(reviews), trusted
+    def __init__(self, schema: Schema, reviews: Rows, labels: Array, blanks: Blanks, now: float):
+        """`labels` are those that count as evidence."""
+        self.schema, self.size, self._blanks = schema, len(reviews), blanks
         keys = node_keys(schema.active, reviews)
         self.groups = {node: Groups(column) for node, column in keys.items()}
         self.links = {
@@ -49,9 +54,16 @@ class Hindsight:
         }
         self.links_two_steps_away = [USER, *self._pairs] if self._pairs else []
 
+        self._incidents = {
+            link: Incidents(self.links[link], reviews, link, targets)
+            for link in self.sources
+            if (targets := [each for each in self.links if each.kind == "target"])
+        }
+
         amounts = contributions(reviews)
         for from_classifiers in ("reliable_positive", "reliable_negative", "days", "text_score"):
             del amounts[from_classifiers]
+        amounts["reported"] = labels == FAKE
         if self._users:  # in hindsight, the newcomers that matter are those who never came back
             amounts["newcomers"] = self._users.other_rows() == 0
         self.newcomers = amounts["newcomers"]
@@ -62,11 +74,31 @@ class Hindsight:
         for link in self.links:
             if (bursts := keys.get(NodeType(link.column, "burst"))) is not None:
                 evidence |= self._lockstep(link, reviews, bursts)
-        self.evidence = without_trusted(evidence, trusted)
+        self.evidence = blanked(evidence, blanks)
+
+    def counts_on(self, column: str) -> Array:
+        """For each review, whether its value of a link is neither trusted nor commonplace."""
+        return ~self._blanks.get((column, ""), np.zeros(self.size, bool))
+
+    def ignore(self, blanks: Blanks) -> None:
+        self._blanks = with_blanks(self._blanks, blanks)
+        self.evidence = blanked(self.evidence, blanks)
+
+    def add_coordination(self, group_sizes: Array) -> None:
+        """`group_sizes` tells in how large a group each review was found to act, or is 0."""
+        if not (coordinated := group_sizes > 0).any():
+            return
+        # A member's fellows tell nothing new, but they do of a review that was not found with them.
+        found = {(REVIEW, "coordinated_with"): np.maximum(group_sizes - 1, 0)} | {
+            (scope, f"{kind}_coordinated"): groups.others(coordinated) * ~coordinated
+            for (scope, kind), groups in self.groups.items()
+            if kind in ("user", "source", "burst")
+        }
+        self.evidence |= blanked(found, self._blanks)
 
     def counts(self, **amounts: Array) -> Evidence:
         """The evidence that follows from other values of some counters."""
-        return without_trusted(self._counts(amounts), self.trusted)
+        return blanked(self._counts(amounts), self._blanks)
 
     def text_evidence(self, scores: Array) -> Evidence:
         """The evidence that follows from text scores."""
@@ -82,7 +114,7 @@ class Hindsight:
             for link, groups in self.links.items()
             if link.kind != "target"
         }
-        return without_trusted(sums, self.trusted)
+        return blanked(sums, self._blanks)
 
     def two_steps_away(self, scores: Mapping[Field, Array]) -> Evidence:
         """How a source's other accounts score, and how an account's other sources do.
@@ -98,11 +130,16 @@ class Hindsight:
                 further = groups.other_rows() - pairs.other_rows()
                 total = groups.others(values) - pairs.others(values)
                 evidence[link.column, name] = total / (further + 1)
-        return without_trusted(evidence, self.trusted)
+        return blanked(evidence, self._blanks)
 
     def _counts(self, amounts: Mapping[str, Array]) -> Evidence:
         wide = {name: amount.astype(np.float64) for name, amount in amounts.items()}
-        return node_evidence(
+        nearby = {
+            (link.column, "source_reported_nearby"): incidents.others(wide["reported"])
+            for link, incidents in self._incidents.items()
+            if "reported" in amounts
+        }
+        return nearby | node_evidence(
             {
                 (node, name): groups.other_rows()
                 if name == "reviews"

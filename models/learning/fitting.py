@@ -16,7 +16,6 @@ from shillwatch.models.learning.regression import (
     Prior,
     learn_reports,
     sigmoid,
-    unreported_chance,
 )
 from shillwatch.models.learning.reports import Reports
 from shillwatch.models.learning.samples import Sample
@@ -35,6 +34,10 @@ _FEWEST_TO_GO_ON = 250
 _RATE_MARGIN = 1.4
 _DAY_ONE_REVIEWS = 50  # the day-one norms weigh as much as this many reviews
 _MOST_FOR_QUANTILES = 20_000
+
+
+class FitFailed(ArithmeticError):
+    """Its weights are not finite."""
 
 
 def site_norms(reports: Reports, newcomers: Array, evidence: Evidence) -> Norms:
@@ -88,16 +91,18 @@ class Fit:
             MiniBatch(features.names, features.values, sample.reported, exposure, sample.weight),
             Prior(self._weights, np.diag(ridge)),
         )
-        self._weights = np.array(list(map(regression.weights.get, features.names)))
+        self._weights = _finite(np.array(list(map(regression.weights.get, features.names))))
 
     def scorer(self) -> Scorer:
         """Uncalibrated."""
         return self._scorer(self._weights, report_rate=self._start.report_rate)
 
-    def calibrated(self, reports: Reports, *, known_rate: float = 0, hindsight: bool) -> Scorer:
+    def calibrated(
+        self, reports: Reports, *, known_rate: float = 0, goes_on: bool = False
+    ) -> Scorer:
         """The scorer with probabilities corrected for unreported fakes, if reports allow it.
 
-        The threshold is for the score after no report came, in hindsight, or for that on arrival.
+        With `goes_on` it keeps what `learn_on` needs.
         """
         sample = self._sample
         if not self._newton:
@@ -109,24 +114,26 @@ class Fit:
         slope, shift = curve.line(rate)
         weights = self._weights * slope
         weights[-1] += shift
-        chances, weight = sigmoid(logits * slope + shift), sample.weight
-        if hindsight:
-            chances = unreported_chance(chances, sample.exposure(rate))
-            weight = weight * ~sample.reported
-        goes_on = not hindsight and sample.reported.sum() >= _FEWEST_TO_GO_ON
+        goes_on = goes_on and sample.reported.sum() >= _FEWEST_TO_GO_ON
         return self._scorer(
             weights,
             precision=(self._newton.precision / slope**2).tobytes() if goes_on else b"",
             calibrated=True,
             report_rate=rate,
-            threshold=best_threshold(chances, weight + 1e-9),
+            threshold=best_threshold(sigmoid(logits * slope + shift), sample.weight + 1e-9),
         )
 
     def _scorer(self, weights: Array, **calibration: Any) -> Scorer:
-        by_name = dict(zip(self._features.names, weights.tolist(), strict=True))
+        by_name = dict(zip(self._features.names, _finite(weights).tolist(), strict=True))
         return Scorer(
             weights=by_name, centres=self._centres, norms=self._start.norms, **calibration
         )
+
+
+def _finite(weights: Array) -> Array:
+    if not np.isfinite(weights).all():
+        raise FitFailed
+    return weights
 
 
 def learn_on(schema: Schema, scorer: Scorer, evidence: Evidence, sample: Sample) -> Scorer:

@@ -2,12 +2,18 @@
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import msgspec
 
+from shillwatch.models.arrays import Array, Rows
 from shillwatch.models.errors import UserError
+from shillwatch.models.graph.commonplace import Commonplace
+from shillwatch.models.graph.evidence import Evidence, blanked
+from shillwatch.models.learning.blind_spots import BlindSpots
 from shillwatch.models.learning.scorer import Scorer
 from shillwatch.models.schema.events import LATEST_TIME
+from shillwatch.models.schema.fields import Schema
 from shillwatch.models.state.store import Changes, Conflict, Store
 from shillwatch.models.text.model import TextModel
 
@@ -22,6 +28,14 @@ class SweepScorers(msgspec.Struct):
     behaviour: Scorer  # reviews, before any text or neighbour has been classified
     links: dict[str, Scorer]  # users and each source link's values, by the link's column
     review: Scorer
+    unaided: Scorer | None = None  # reads no neighbour's report; only with blind groups
+
+
+class Reading(NamedTuple):
+    evidence: Evidence
+    # For each review, the chance that the filter watches these.
+    kinds: Array
+    groups: Array
 
 
 class Model(msgspec.Struct):
@@ -34,8 +48,18 @@ class Model(msgspec.Struct):
     reports: int = 0
     text: TextModel | None = None
     arrival: Scorer = msgspec.field(default_factory=Scorer)
+    arrival_unaided: Scorer | None = None  # as in SweepScorers
     sweep: SweepScorers | None = None
+    blind_spots: BlindSpots = msgspec.field(default_factory=BlindSpots)
+    commonplace: Commonplace = msgspec.field(default_factory=Commonplace)
+    flood: tuple[float, float] | None = None  # from when to when reports taught nothing
     alert_threshold: float = 0.5
+
+    def reading(self, schema: Schema, reviews: Rows, evidence: Evidence) -> "Reading":
+        """What this model makes of evidence as it is on arrival."""
+        kinds, discount = self.blind_spots.by_kind(schema, reviews)
+        evidence = blanked(evidence, self.commonplace.blanks(reviews)) | discount
+        return Reading(evidence, kinds, self.blind_spots.by_groups(evidence, len(reviews)))
 
     def is_finite(self) -> bool:
         numbers = msgspec.to_builtins(msgspec.structs.replace(self, text=None))
@@ -47,7 +71,7 @@ class Model(msgspec.Struct):
 def _floats(value: object) -> Iterator[float]:
     if isinstance(value, float):
         yield value
-    elif isinstance(value, dict | list):
+    elif isinstance(value, dict | list | tuple):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _floats(item)
 
@@ -101,11 +125,11 @@ class Registry:
         return msgspec.msgpack.decode(stored, type=Model) if stored else None
 
     def publish(self, model: Model) -> Model:
-        """Make a model current and return it; or the one before, if frozen or not finite."""
+        """Make a model current and return it; or the one before, if frozen."""
         while True:
             (stored,) = self._store.values([CATALOGUE])
             catalogue = Catalogue.decode(stored)
-            if catalogue.frozen or not model.is_finite():
+            if catalogue.frozen:
                 return self.current(catalogue)
             model = msgspec.structs.replace(model, version=max(catalogue.versions, default=0) + 1)
             published = catalogue.adding(model.version, model.time)

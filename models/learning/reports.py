@@ -1,8 +1,11 @@
 """What reports say and what they leave out: how late they come, and how many fakes get one."""
 
+import copy
+
 import numpy as np
 
 from shillwatch.models.arrays import Array, Rows
+from shillwatch.models.learning.floods import flooded
 from shillwatch.models.learning.samples import Sample, draw_sample
 from shillwatch.models.state.rows import FAKE, State, labels_of
 
@@ -16,14 +19,15 @@ _AUDIT_PRIOR = 5  # the model's own estimate of the report rate weighs as much a
 
 
 class Reports:
-    """The labels of all reviews at one moment."""
+    """The labels of all reviews at one moment, but for the reports of a flood.
+
+    `maturity` is how far each review could have been reported by now, from 0 to 1.
+    """
 
     def __init__(self, reviews: Rows, now: float) -> None:
         self.reviews, self.now = reviews, float(now)
         self.posted = reviews["state"] == State.POSTED
-        self.labels = labels_of(reviews) * self.posted
-        self.reported = self.labels == FAKE
-        self.count = int(self.reported.sum())
+        self._count(labels_of(reviews) * self.posted)
         self._age = now - reviews["time"]
         ages = self._age[self.posted]
         self._ages = (
@@ -31,7 +35,26 @@ class Reports:
         )
         self._delays = self._delay_quantiles()
         self.maturity = self._maturity()
-        self.maturity *= self._watched()
+        self.maturity *= self._while_reporting()
+        self.flood = flooded(reviews, self.maturity * self.posted) & self.posted
+        if self.flood.any():
+            self._count(np.where(self.flood, reviews["analyst"], self.labels))
+            self.maturity *= ~self.flood
+        self.watched: Array | float = 1.0
+
+    def _count(self, labels: Array) -> None:
+        self.labels, self.reported = labels, labels == FAKE
+        self.count = int(self.reported.sum())
+        by_filter = self.reviews["filter"] == FAKE
+        self.audited = self.reviews["audited"] & self.posted & ~by_filter
+        # The reports that show where the site looks by itself.
+        self.unprompted = self.reported & (by_filter | ~(self.reviews["prompted"] | self.audited))
+
+    def within(self, watched: Array) -> "Reports":
+        """The same reports, by a filter that watches each review only with this chance."""
+        narrowed = copy.copy(self)
+        narrowed.maturity, narrowed.watched = self.maturity * watched, self.watched * watched
+        return narrowed
 
     @property
     def usual_delay(self) -> float:
@@ -40,7 +63,7 @@ class Reports:
             0.0 if self._delays is None else float(np.interp(_NEARLY_ALL, _QUANTILES, self._delays))
         )
 
-    def _watched(self) -> Array:
+    def _while_reporting(self) -> Array:
         """False for reviews from before reports began, or after they ceased.
 
         Otherwise the models learn that being written in the watched period makes a fake.
@@ -86,15 +109,16 @@ class Reports:
 
     def audited_rate(self, estimate: float) -> float:
         """Correct an estimated report rate by the reviews that analysts drew at random."""
-        audited = self.reviews["audited"] & self.posted & (self.reviews["filter"] != FAKE)
-        drawn, found = int(audited.sum()), int((audited & self.reported).sum())
-        if not drawn or self.count == found:
+        watched = self.watched * self.posted
+        audited, all_found = self.audited * watched, int((self.audited & self.reported).sum())
+        drawn, found, reports = audited.sum(), audited @ self.reported, self.count - all_found
+        if drawn < 1 or not reports:
             return estimate
-        hidden = (found + 0.5) / (drawn + 1) * (self.posted.sum() - self.count + found)
-        by_audit = np.log((self.count - found) / hidden)
+        hidden = (found + 0.5) / (drawn + 1) * max(watched.sum() - reports, 1)
+        by_audit = np.log(reports / hidden)
         by_model = np.log(estimate / (1 - estimate))
         # An audit says as much as the fakes that it found, or should have found.
-        audit_says = max(found, drawn * self.count * np.exp(-by_model) / self.posted.sum())
+        audit_says = max(found, drawn * self.count * np.exp(-by_model) / watched.sum())
         odds = np.exp(
             (audit_says * by_audit + _AUDIT_PRIOR * by_model) / (audit_says + _AUDIT_PRIOR)
         )

@@ -18,7 +18,7 @@ class Sample:
     cleared: Array  # so that for once, no report does mean genuine
     maturity: Array
     weight: Array
-    prompted: Array  # an analyst confirmed our own flag, which tells nothing of the report rate
+    prompted: Array  # found by our own flag or an audit, which tells nothing of the report rate
 
     def exposure(self, report_rate: float) -> Array:
         """The chance that each review would have been reported by now if it were fake."""
@@ -46,11 +46,12 @@ def draw_sample(reviews: Rows, labels: Array, maturity: Array, worth: Array, siz
         cleared=labels[rows] == GENUINE,
         maturity=np.maximum(maturity[rows], _LEAST_MATURITY * reported),
         weight=weight.astype(float),
-        prompted=reviews["prompted"][rows] & (reviews["filter"][rows] != FAKE),
+        prompted=(reviews["prompted"][rows] | reviews["audited"][rows])
+        & (reviews["filter"][rows] != FAKE),
     )
 
 
-def draw_matured(reviews: Rows, size: int) -> Sample:
+def draw_matured(reviews: Rows, watched: Array, size: int) -> Sample:
     """From reviews that are all old enough to have been reported."""
     ones = np.ones(len(reviews), np.float32)
-    return draw_sample(reviews, labels_of(reviews), maturity=ones, worth=ones, size=size)
+    return draw_sample(reviews, labels_of(reviews), maturity=watched, worth=ones, size=size)

@@ -14,7 +14,7 @@ from shillwatch.models.learning.features import INTERCEPT, Features
 from shillwatch.models.learning.reasons import strongest_reasons
 from shillwatch.models.learning.regression import as_frame, regression_with
 from shillwatch.models.schema.fields import Schema
-from shillwatch.models.signals import Norms, Signal, signals_of
+from shillwatch.models.signals import Norms, Signal, signals_of, unaided_signals
 
 DAY_ONE_INTERCEPT = -4.5
 _ROWS_AT_ONCE = 16_384  # so that the features stay in the processor's cache
@@ -46,7 +46,7 @@ class Scorer(msgspec.Struct, dict=True):
 
     def new_regression(self, schema: Schema) -> LogisticRegression:
         """A River model with these weights, which the caller may teach."""
-        return regression_with(day_one_weights(schema) | self.weights)
+        return regression_with(self._weights_by_name(schema))
 
     def regression(self, schema: Schema) -> LogisticRegression:
         """The River model that scores."""
@@ -54,9 +54,24 @@ class Scorer(msgspec.Struct, dict=True):
             self._regressions[schema] = self.new_regression(schema)
         return self._regressions[schema]
 
-    def predict(self, schema: Schema, evidence: Evidence, size: int) -> tuple[Array, Array]:
+    def hedged(self, schema: Schema, share: float) -> "Scorer":
+        """With weights moved by `share` of the way to those that it would have without reports."""
+        if not share:
+            return self
+        unaided = {name for signal in unaided_signals(schema) for name in signal.feature_names}
+        goals = {name: day_one_weights(schema)[name] for name in unaided}
+        goals[INTERCEPT] = self.intercept
+        weights = {
+            name: weight + share * (goals.get(name, 0) - weight)
+            for name, weight in self.weights.items()
+        }
+        return msgspec.structs.replace(self, weights=weights)
+
+    def predict(
+        self, schema: Schema, signals: Iterable[Signal], evidence: Evidence, size: int
+    ) -> tuple[Array, Array]:
         """Each review's chance of being fake, and the reasons for it."""
-        features = self.features(signals_of(schema), evidence, size, np.float64)
+        features = self.features(signals, evidence, size, np.float64)
         chances: Any = self.regression(schema).predict_proba_many(
             as_frame(features.values, features.names)
         )
@@ -83,8 +98,11 @@ class Scorer(msgspec.Struct, dict=True):
         return features
 
     def _weights_of(self, schema: Schema, features: Features) -> Array:
-        weights = self.regression(schema).weights
+        weights = self._weights_by_name(schema)
         return np.array([weights[name] for name in features.names], features.values.dtype)
+
+    def _weights_by_name(self, schema: Schema) -> dict[str, float]:
+        return day_one_weights(schema) | self.weights
 
     @cached_property
     def _regressions(self) -> dict[Schema, LogisticRegression]:

@@ -131,6 +131,11 @@ class Schema(msgspec.Struct, frozen=True, dict=True, cache_hash=True):
     def actionable(self) -> tuple[Field, ...]:
         return tuple(link for link in self.links if link.actionable)
 
+    @cached_property
+    def alertable(self) -> tuple[Field, ...]:
+        """A product's alert only tells of a surge."""
+        return tuple(link for link in self.links if link.actionable or link == PRODUCT)
+
     def link(self, name: str) -> Field | None:
         return next((link for link in self.links if link.name == name), None)
 

@@ -9,7 +9,10 @@ MESSAGE_SCHEMA = 1
 Stage = Literal["arrival", "sweep", "label", "edit", "removal"]
 AlertStatus = Literal["raised", "updated", "retracted"]
 AlertKind = Annotated[
-    str, msgspec.Meta(description="`review`, `user`, `ip`, `campaign`, or a declared link's name")
+    str,
+    msgspec.Meta(
+        description="`review`, `user`, `ip`, `product`, `campaign`, or a declared link's name"
+    ),
 ]
 
 

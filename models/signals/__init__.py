@@ -11,7 +11,17 @@ from shillwatch.models.schema.fields import USER, Schema
 from shillwatch.models.signals import account, attribute, review, source, target
 from shillwatch.models.signals.definition import DEFINITIONS, Norms, Signal
 
-__all__ = ["Norms", "Signal", "account", "attribute", "review", "signals_of", "source", "target"]
+__all__ = [
+    "Norms",
+    "Signal",
+    "account",
+    "attribute",
+    "review",
+    "signals_of",
+    "source",
+    "target",
+    "unaided_signals",
+]
 
 
 @cache
@@ -23,3 +33,8 @@ def signals_of(schema: Schema) -> tuple[Signal, ...]:
         for definition in DEFINITIONS.values()
         if field.kind in definition.field_kinds or (field == USER and not definition.field_kinds)
     )
+
+
+def unaided_signals(schema: Schema) -> list[Signal]:
+    """Those that need no neighbour to have been reported."""
+    return [signal for signal in signals_of(schema) if not signal.reads_reports]

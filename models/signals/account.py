@@ -22,6 +22,7 @@ from shillwatch.models.signals.shapes import (
     shows=["user_reviews"],
     prior=(0.7, 0.2, -0.5),
     show_if=lambda reviews: reviews < 3,
+    circumstantial=True,
 )
 def new_account(user_reviews: Array) -> Features:
     return user_reviews == 0, user_reviews == 1, log1p(np.minimum(user_reviews, 50))
@@ -55,6 +56,7 @@ def user_ratings(user_tops: Array, user_lows: Array, user_reviews: Array) -> Fea
     shows=["user_age", "user_reviews"],
     prior=(-0.2, 0.5),
     show_if=lambda age, reviews: (age < 14) & (reviews > 0),
+    circumstantial=True,
 )
 def account_age(user_age: Array, user_reviews: Array) -> Features:
     return log1p(np.minimum(user_age, 1000)), (user_age < 1.5) & (user_reviews > 0)
@@ -75,8 +77,9 @@ def user_wording(user_text_score: Array, user_reviews: Array) -> Features:
     15,
     "A new account that gives {0:star}",
     shows=["rating", "user_reviews"],
-    prior=(0, 0.3),
+    prior=(0, 0),
     show_if=lambda rating, reviews: (reviews == 0) & (np.abs(rating - 3.5) > 1),
+    circumstantial=True,
 )
 def extreme_newcomer(rating: Array, user_reviews: Array) -> Features:
     return (user_reviews == 0) & (rating > 4.5), (user_reviews == 0) & (rating < 2.5)
@@ -101,6 +104,7 @@ def user_suspects(
     shows=["user_cleared"],
     prior=(-2,),
     show_if=none,
+    circumstantial=True,
 )
 def user_cleared(user_cleared: Array, user_reviews: Array) -> Features:
     return (user_cleared / (user_reviews + 1),)
@@ -123,6 +127,18 @@ def user_surprise(user_reported: Array, user_expected: Array) -> Features:
     shows=["user_silence", "user_reviews"],
     prior=(0.1,),
     show_if=lambda silence, reviews: reviews == 0,
+    circumstantial=True,
 )
 def abandoned_account(user_silence: Array, user_reviews: Array) -> Features:
     return ((user_reviews == 0) * (log1p(user_silence) - 4),)
+
+
+@signal(
+    18,
+    "{0} of this account's {1:other review} {0:acts/act} together with others",
+    shows=["user_coordinated", "user_reviews"],
+    prior=(1.5,),
+    show_if=some,
+)
+def user_coordination(user_coordinated: Array, user_reviews: Array) -> Features:
+    return (user_coordinated / (user_reviews + 1),)

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from shillwatch.models.arrays import Array
-from shillwatch.models.graph.evidence import REVIEW, Evidence, Fact
+from shillwatch.models.graph.evidence import EVIDENCE_NAMES, REVIEW, Evidence, Fact
 from shillwatch.models.schema.fields import USER, Field
 
 Formula = Callable[..., Sequence[Array]]
@@ -29,6 +29,14 @@ _FIELD_KINDS = {
     "category_": ("category",),
     "attribute_": ("boolean", "number", "time", "category"),
 }
+_FROM_REPORTS = (
+    "_reported",
+    "_reported_nearby",
+    "_reliable_positive",
+    "_reliable_negative",
+    "_accounts_score",
+    "_elsewhere_score",
+)
 
 
 class Norms(msgspec.Struct):
@@ -51,6 +59,7 @@ class Definition:
     sentence: str  # filled with the evidence that `shows` names; `{field}` is the field's noun
     shows: tuple[str, ...]
     show_if: Callable[..., Array] | None  # whether the sentence is true and useful for those values
+    circumstantial: bool  # true of many honest reviews, so it raises no alert without another
 
     @cached_property
     def parameters(self) -> tuple[str, ...]:
@@ -100,6 +109,11 @@ class Signal:
             if name not in Norms.__struct_fields__
         }
 
+    @cached_property
+    def reads_reports(self) -> bool:
+        """Whether its evidence changes when neighbours' reports are hidden."""
+        return any(name.endswith(_FROM_REPORTS) for name in self.facts)
+
     def applies(self, evidence: Evidence, norms: Norms) -> bool:
         if "quantiles" in self.definition.parameters and self.field.column not in norms.quantiles:
             return False
@@ -136,13 +150,18 @@ def signal(
     prior: Sequence[float],
     shows: Sequence[str] = (),
     show_if: Callable[..., Array] | None = None,
+    circumstantial: bool = False,
 ) -> Callable[[Formula], Formula]:
     def register(formula: Formula) -> Formula:
         if number in DEFINITIONS:
             raise ValueError(f"Signal number {number} is taken")
-        DEFINITIONS[number] = Definition(
-            number, formula, tuple(prior), sentence, tuple(shows), show_if
+        definition = Definition(
+            number, formula, tuple(prior), sentence, tuple(shows), show_if, circumstantial
         )
+        named = set(definition.parameters) - set(Norms.__struct_fields__)
+        if unknown := (named - EVIDENCE_NAMES) | (set(shows) - named):
+            raise ValueError(f"Signal {formula.__name__} has no evidence {', '.join(unknown)}")
+        DEFINITIONS[number] = definition
         return formula
 
     return register

@@ -7,7 +7,9 @@ from shillwatch.models.signals.definition import signal
 from shillwatch.models.signals.shapes import Features, report_features, some
 
 
-@signal(1, "The rating is {0:star}", shows=["rating"], prior=(0.6, 0.3, -0.3, 0.5))
+@signal(
+    1, "The rating is {0:star}", shows=["rating"], prior=(0.3, 0.1, -0.3, 0.5), circumstantial=True
+)
 def stars(rating: Array) -> Features:
     return rating < 1.5, np.abs(rating - 2) <= 0.5, np.abs(rating - 3) < 0.5, rating > 4.5
 
@@ -18,6 +20,7 @@ def stars(rating: Array) -> Features:
     shows=["length"],
     prior=(-0.2,),
     show_if=lambda size: size < 100,
+    circumstantial=True,
 )
 def text_length(length: Array) -> Features:
     return (np.clip(np.log(length / 100), -1.5, 1.5),)
@@ -72,3 +75,20 @@ def lone_wording(
         text_score * (user_reviews == 0),
         text_score * (rating > 4.5),
     )
+
+
+@signal(
+    7,
+    "It acts together with {0:other review} in a way that chance does not explain",
+    shows=["coordinated_with"],
+    prior=(1,),
+    show_if=some,
+)
+def coordinated(coordinated_with: Array) -> Features:
+    return (coordinated_with > 0,)
+
+
+@signal(8, "", shows=["unwatched_discount"], prior=(1,), show_if=some)
+def unwatched_kind(unwatched_discount: Array) -> Features:
+    # It never speaks against a review. Audits and decisions on such reviews correct its weight.
+    return (unwatched_discount,)

@@ -96,6 +96,7 @@ def source_suspects(
     shows=["source_cleared"],
     prior=(-2,),
     show_if=none,
+    circumstantial=True,
 )
 def source_cleared(source_cleared: Array, source_reviews: Array) -> Features:
     return (source_cleared / (source_reviews + 1),)
@@ -172,3 +173,27 @@ def source_surprise(source_reported: Array, source_expected: Array) -> Features:
     return lift(source_reported, source_expected, 1, 0.3), lift(
         source_reported, source_expected, 1, 2
     )
+
+
+@signal(
+    56,
+    "{0} of {1:other review} from this {field} {0:acts/act} together with others",
+    shows=["source_coordinated", "source_reviews"],
+    prior=(1,),
+    show_if=some,
+)
+def source_coordination(source_coordinated: Array, source_reviews: Array) -> Features:
+    return (source_coordinated / (source_reviews + 1),)
+
+
+@signal(
+    57,
+    "{0:review} from this {field} at about the same time, or of the same target, {0:was/were} "
+    "reported",
+    shows=["source_reported_nearby"],
+    prior=(-1.2,),
+    show_if=some,
+)
+def source_incident(source_reported_nearby: Array, source_reported: Array) -> Features:
+    # People share addresses. It takes back what reports of another time and target have added.
+    return ((source_reported_nearby == 0) * log1p(np.minimum(source_reported, 8)),)

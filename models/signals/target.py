@@ -14,6 +14,7 @@ from shillwatch.models.signals.shapes import Features, lift, most, some
     shows=["rating", "target_rating"],
     prior=(0.2, 0, 0),
     show_if=lambda rating, usual: np.abs(rating - usual) >= 1,
+    circumstantial=True,
 )
 def rating_gap(rating: Array, target_rating: Array) -> Features:
     gap = rating - target_rating
@@ -26,6 +27,7 @@ def rating_gap(rating: Array, target_rating: Array) -> Features:
     shows=["target_reviews"],
     prior=(-0.2,),
     show_if=lambda reviews: reviews < 30,
+    circumstantial=True,
 )
 def little_known_target(target_reviews: Array) -> Features:
     return (log1p(np.minimum(target_reviews, 2000)),)
@@ -161,3 +163,14 @@ def lockstep(target_lockstep: Array, season_reviews: Array, user_reviews: Array)
     # Between two busy targets, a few accounts keep step by chance. `user_reviews` is named so that
     # a trusted account has no such evidence.
     return (np.maximum(lift(target_lockstep, season_reviews, 0.01, 1), 0),)
+
+
+@signal(
+    42,
+    "{0} of the {field}'s {1:other review} in the same three-day window {0:acts/act} together",
+    shows=["burst_coordinated", "burst_reviews"],
+    prior=(0,),
+    show_if=some,
+)
+def burst_coordination(burst_coordinated: Array, burst_reviews: Array) -> Features:
+    return (burst_coordinated / (burst_reviews + 2),)

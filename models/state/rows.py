@@ -60,7 +60,6 @@ class Kind(IntEnum):
     LINK = 0
     CAMPAIGN = 2
     TOMBSTONE = 3
-    SURGE = 4
 
 
 class Presence(IntEnum):

@@ -1,9 +1,11 @@
-"""Finds campaigns: suspicious reviews tied together by sources, texts, accounts or timing."""
+"""Finds campaigns: suspicious reviews tied by coordination, or by a suspicious node."""
 
 import numpy as np
 import polars as pl
 
 from shillwatch.models.arrays import Array, Keys, Rows
+from shillwatch.models.coordination.members import Members
+from shillwatch.models.graph.evidence import REVIEW
 from shillwatch.models.graph.groups import Groups
 from shillwatch.models.graph.hindsight import Hindsight
 from shillwatch.models.graph.nodes import DAY
@@ -12,7 +14,7 @@ from shillwatch.models.state.rows import authors_of
 
 FEWEST_REVIEWS = 4
 FEWEST_ACCOUNTS = 3
-_CANDIDATE = 0.2  # a review with this score can be part of a campaign whose mean is high enough
+_CANDIDATE = 0.3  # a review with this score can be part of a campaign whose mean is high enough
 # A node ties its candidates together if this share of its reviews is expected to be fake, and
 # as long as they follow one another within this many days.
 _TIES = {
@@ -26,11 +28,19 @@ _JOINING_SHARE = 0.5
 _MOST_ROUNDS = 8
 
 
-def find_campaigns(graph: Hindsight, reviews: Rows, scores: Array, threshold: float) -> Keys:
+def find_campaigns(
+    graph: Hindsight, reviews: Rows, scores: Array, coordinated: Members, threshold: float
+) -> Keys:
     """Each review's campaign key, or 0. A campaign keeps the key that most members had before."""
     rows = np.flatnonzero(scores >= min(_CANDIDATE, threshold))
     rows = rows[reviews["key"][rows].argsort()]  # so that the order of the rows decides nothing
-    clusters = Groups(_clusters(len(rows), *_ties(graph, reviews, rows, scores)) + 1)
+    candidate, node = _ties(graph, reviews, rows, scores)
+    place = np.full(len(reviews), -1)
+    place[rows] = np.arange(len(rows))
+    found = place[coordinated.rows] >= 0
+    candidate = np.append(candidate, place[coordinated.rows[found]])
+    node = np.append(node, node.max(initial=0) + 1 + coordinated.group[found])
+    clusters = Groups(_clusters(len(rows), candidate, node) + 1)
     authors = authors_of(reviews)[rows]
     worthy = (clusters.sizes >= FEWEST_REVIEWS) & (clusters.distinct(authors) >= FEWEST_ACCOUNTS)
     worthy &= clusters.totals(scores[rows]) >= threshold * clusters.sizes
@@ -51,8 +61,9 @@ def _ties(graph: Hindsight, reviews: Rows, rows: Array, scores: Array) -> tuple[
             share, pause = _TIES[kind]
             node: Array = groups.member[rows]
             tied = ((groups.totals(scores) >= share * groups.sizes) & (groups.keys != 0))[node]
-            if (trusted := graph.trusted.get(scope)) is not None:
-                tied &= ~trusted[rows]
+            tied &= graph.counts_on(scope)[rows]
+            if kind == "copy":  # but not the site's default text
+                tied &= ~np.isnan(graph.evidence[REVIEW, "copy_reviews"][rows])
             if kind == "burst":  # one target pushed one way, across the edges of its windows
                 node = mix(reviews[scope][rows], reviews["rating"][rows] >= 35)
             candidates.append(np.flatnonzero(tied))

@@ -14,36 +14,31 @@ from shillwatch.models.arrays import Array
 from shillwatch.models.graph.evidence import Evidence, subset
 from shillwatch.models.graph.hindsight import Hindsight
 from shillwatch.models.graph.nodes import main_node
-from shillwatch.models.learning.fitting import Fit, site_norms
-from shillwatch.models.learning.model import SweepScorers
+from shillwatch.models.learning.blind_spots import BlindSpots
+from shillwatch.models.learning.fitting import Fit
+from shillwatch.models.learning.model import Model, SweepScorers
 from shillwatch.models.learning.regression import sigmoid
 from shillwatch.models.learning.reports import Reports
 from shillwatch.models.learning.scorer import Scorer
 from shillwatch.models.schema.fields import Field, Schema
 from shillwatch.models.schema.hashing import uniform
-from shillwatch.models.signals import Signal, signals_of
+from shillwatch.models.signals import Norms, Signal, signals_of, unaided_signals
 from shillwatch.models.sweep.relabelling import reliable_labels
-from shillwatch.models.text.learner import TextLearner
+from shillwatch.models.text.learner import TextFit, TextLearner
 from shillwatch.models.text.model import TextModel
 
 ROUNDS = 1  # of relabelling, each followed by a refit; a second gains nothing (docs/figures.md)
 _SAMPLE = 40_000
 _FOLDS = 3
-# How the names end of the evidence that changes when reports are hidden.
-_FROM_LABELS = (
-    "_reported",
-    "_reliable_positive",
-    "_reliable_negative",
-    "_accounts_score",
-    "_elsewhere_score",
-)
 
 
 class Inference(NamedTuple):
     scorers: SweepScorers
     text: TextModel | None
     evidence: Evidence
-    logits: Array  # of being fake, before asking whether the review itself was reported
+    # The log-odds of being fake, before asking whether the review itself was reported.
+    logits: Array
+    unaided_logits: Array
 
 
 def _signals_about(schema: Schema, link: Field) -> list[Signal]:
@@ -56,17 +51,13 @@ def _signals_about(schema: Schema, link: Field) -> list[Signal]:
     ]
 
 
-def _changes_with_labels(signal: Signal) -> bool:
-    return any(name.endswith(_FROM_LABELS) for name in signal.facts)
-
-
 class _Classifier:
     """Scores all reviews under different labels, redoing only the signals that labels change."""
 
     def __init__(self, scorer: Scorer, graph: Hindsight, evidence: Evidence) -> None:
         self._scorer, self._graph, self._evidence = scorer, graph, evidence
         fitted = [s for s in signals_of(graph.schema) if s.feature_names[0] in scorer.weights]
-        self._varying = list(filter(_changes_with_labels, fitted))
+        self._varying = [signal for signal in fitted if signal.reads_reports]
         self.label_free = self._log_odds([s for s in fitted if s not in self._varying], evidence)
 
     def __call__(self, under_other_labels: Evidence) -> Array:
@@ -77,16 +68,25 @@ class _Classifier:
 
 
 class Collective:
-    """Fits the classifiers, or uses those `given`, and scores every review."""
+    """Fits the classifiers, or uses those of a `frozen` model, and scores every review."""
 
-    def __init__(self, graph: Hindsight, reports: Reports, given: SweepScorers | None) -> None:
-        self._graph, self._reports, self._given = graph, reports, given
+    def __init__(
+        self,
+        graph: Hindsight,
+        reports: Reports,
+        spots: BlindSpots,
+        coordinated: Array,
+        frozen: Model | None,
+    ) -> None:
+        self._graph, self._reports, self._spots = graph, reports, spots
+        self._coordinated, self._frozen = coordinated, frozen
+        self._given = frozen and (frozen.sweep or SweepScorers(frozen.arrival, {}, frozen.arrival))
         self._sample = reports.sample(_SAMPLE, recency=0)
-        self._evidence = dict(graph.evidence)
+        self._evidence = graph.evidence | spots.by_kind(graph.schema, reports.reviews)[1]
 
-    def infer(self, text_learner: TextLearner) -> Inference:
+    def infer(self, text_learner: TextLearner, norms: Norms) -> Inference:
         graph, reports, evidence = self._graph, self._reports, self._evidence
-        blank = Scorer(norms=site_norms(reports, graph.newcomers, evidence))
+        blank = Scorer(norms=norms)
         behaviour = self._given.behaviour if self._given else self._fit_reviews(blank)
         by_review = _Classifier(behaviour, graph, evidence)
         evidence |= graph.expected(
@@ -94,7 +94,7 @@ class Collective:
         )
 
         text_scores = reports.reviews["text_score"].copy()
-        if text := text_learner.fit(reports, behaviour, evidence):
+        if text := self._score_texts(text_learner, behaviour):
             text_scores[text.rows] = text.scores
         evidence |= graph.text_evidence(text_scores)
 
@@ -110,13 +110,20 @@ class Collective:
             self._propagate(by_review, by_link, by_fold, is_last=turn + 1 == ROUNDS)
 
         review = self._fit_reviews(review)
-        logits = review.log_odds_from(graph.schema, signals_of(graph.schema), evidence, graph.size)
+        unaided = self._fit_unaided(review, blank)
+        if not self._given:
+            review = review.hedged(graph.schema, self._spots.hedge)
+            unaided = unaided and unaided.hedged(graph.schema, self._spots.hedge)
+        logits = unaided_logits = self._log_odds(review, signals_of(graph.schema))
+        if unaided:
+            unaided_logits = self._log_odds(unaided, unaided_signals(graph.schema))
         scorers = SweepScorers(
             behaviour=behaviour,
             links={link.column: scorer for link, scorer in links.items()},
             review=review,
+            unaided=unaided,
         )
-        return Inference(scorers, text.model if text else None, evidence, review.intercept + logits)
+        return Inference(scorers, text.model if text else None, evidence, logits, unaided_logits)
 
     def _propagate(
         self,
@@ -133,7 +140,8 @@ class Collective:
         for fold in range(_FOLDS):
             hidden = folds == fold
             known = by_fold[fold] | graph.counts(reported=reports.reported & ~hidden)
-            reliable = reliable_labels(by_review(known)) * ((reports.labels == 0) | hidden)
+            reliable = reliable_labels(by_review(known), self._coordinated)
+            reliable *= (reports.labels == 0) | hidden
             found = graph.counts(reliable_positive=reliable > 0, reliable_negative=reliable < 0)
             found |= graph.two_steps_away({link: each(known) for link, each in by_link.items()})
             by_fold[fold] = {} if is_last else found
@@ -141,10 +149,28 @@ class Collective:
                 from_own_fold[fact] = np.where(hidden, values, from_own_fold.get(fact, values))
         self._evidence |= from_own_fold
 
+    def _score_texts(self, learner: TextLearner, behaviour: Scorer) -> TextFit | None:
+        if self._frozen:
+            text = self._frozen.text
+            return learner.rescore(text, self._reports.reviews) if text else None
+        return learner.fit(self._reports, behaviour, self._evidence)
+
+    def _log_odds(self, scorer: Scorer, signals: Sequence[Signal]) -> Array:
+        schema, size = self._graph.schema, self._graph.size
+        return scorer.intercept + scorer.log_odds_from(schema, signals, self._evidence, size)
+
+    def _fit_unaided(self, review: Scorer, blank: Scorer) -> Scorer | None:
+        if self._given:
+            return self._given.unaided
+        if not self._spots.groups:
+            return None
+        fit = self._fit(blank, unaided_signals(self._graph.schema))
+        return fit.calibrated(self._reports, known_rate=review.report_rate)
+
     def _fit_reviews(self, start: Scorer) -> Scorer:
         if self._given:
             return self._given.review
-        return self._fit(start).calibrated(self._reports, hindsight=True)
+        return self._fit(start).calibrated(self._reports)
 
     def _fit_link(self, link: Field, start: Scorer) -> Scorer:
         if self._given:  # a link that was declared since has no classifier, and so no evidence

@@ -6,21 +6,31 @@ import numpy as np
 
 from shillwatch.models.alerts.verdicts import overruled
 from shillwatch.models.arrays import Array, Keys, Rows
-from shillwatch.models.graph.evidence import subset
+from shillwatch.models.graph.evidence import Blanks, subset
 from shillwatch.models.graph.hindsight import Hindsight
 from shillwatch.models.graph.nodes import DAY
 from shillwatch.models.graph.trust import trusted_reviews
-from shillwatch.models.learning.model import SweepScorers
-from shillwatch.models.learning.regression import sigmoid, unreported_chance
+from shillwatch.models.learning.blind_spots import mixed_chance
+from shillwatch.models.learning.calibration import best_threshold
+from shillwatch.models.learning.fitting import site_norms
+from shillwatch.models.learning.judging import CIRCUMSTANTIAL_FROM, judge
+from shillwatch.models.learning.model import Model
+from shillwatch.models.learning.regression import sigmoid
 from shillwatch.models.learning.reports import Reports
+from shillwatch.models.learning.scorer import Scorer
 from shillwatch.models.schema.fields import Schema
 from shillwatch.models.state.keyed_rows import KeyIndex
+from shillwatch.models.state.rows import labels_of
 from shillwatch.models.sweep.campaigns import find_campaigns
 from shillwatch.models.sweep.collective import Collective, Inference
+from shillwatch.models.sweep.groundwork import Groundwork, lay_groundwork
 from shillwatch.models.sweep.relabelling import reliable_labels
+from shillwatch.models.sweep.survey import Survey, survey
 from shillwatch.models.text.learner import TextLearner
 
 _BUDGET_DAYS = 30
+_JUDGED_AT_ONCE = 16_384
+_MOST_FOR_THRESHOLD = 50_000
 
 
 @dataclass(frozen=True)
@@ -33,9 +43,9 @@ class AlertPolicy:
 class Sweep:
     """The outcome, row by row of `reviews`."""
 
-    reviews: Rows
-    now: float
-    graph: Hindsight
+    reports: Reports  # within the kinds and campaigns that the filter watches
+    ground: Groundwork
+    survey: Survey
     inference: Inference
     labels: Array
     model_scores: Array  # as if the review had no label
@@ -43,6 +53,18 @@ class Sweep:
     campaigns: Keys
     alert_threshold: float
     policy: AlertPolicy
+
+    @property
+    def reviews(self) -> Rows:
+        return self.reports.reviews
+
+    @property
+    def now(self) -> float:
+        return self.reports.now
+
+    @property
+    def graph(self) -> Hindsight:
+        return self.ground.graph
 
     @property
     def scores(self) -> Array:
@@ -53,8 +75,7 @@ class Sweep:
         return overruled(self.labels, self.model_scores >= self.inference.scorers.review.threshold)
 
     def reasons(self, rows: Array) -> Array:
-        evidence = subset(self.inference.evidence, rows)
-        return self.inference.scorers.review.predict(self.graph.schema, evidence, len(rows))[1]
+        return _judged(self.graph.schema, self.inference, self.survey, self.reports, rows)[1]
 
 
 def run_sweep(
@@ -63,38 +84,78 @@ def run_sweep(
     subjects: Rows,
     text: TextLearner,
     policy: AlertPolicy,
-    given: SweepScorers | None = None,
+    frozen: Model | None = None,
 ) -> Sweep:
-    """Sweep `reports.reviews`, which are all posted, fitting new classifiers unless given."""
-    reviews, now = reports.reviews, reports.now
-    graph = Hindsight(schema, reviews, _trusted(schema, reviews, subjects), now)
-    inference = Collective(graph, reports, given).infer(text)
-    scorer = inference.scorers.review
-    scores = sigmoid(inference.logits)
-    if scorer.calibrated:
-        scores = unreported_chance(scores, np.float32(scorer.report_rate) * reports.maturity)
-    # On the log-odds scale: where fakes are rare, no probability lies a deviation below the mean.
-    reliable = reliable_labels(inference.logits)
-    campaigns = find_campaigns(graph, reviews, overruled(reports.labels, scores), policy.threshold)
-    open_to_alert = (reports.labels == 0) & ~reviews["deleted"]
-    threshold = _alert_threshold(
-        scores[open_to_alert], now - reviews["time"][open_to_alert], policy
-    )
+    """Sweep `reports.reviews`, which are all posted. Only a `frozen` model is not fitted anew."""
+    reviews, labels = reports.reviews, labels_of(reports.reviews)
+    ground = lay_groundwork(schema, reports, _trusted(schema, reviews, subjects))
+    graph, members, least = ground.graph, ground.coordination.members, ground.least_scores
+    norms = site_norms(reports, graph.newcomers, graph.evidence)
+    given = frozen.blind_spots if frozen else None
+    found = survey(graph, reports, members, Scorer(norms=norms), given)
+    reports = reports.within(found.kinds * found.campaigns)
+    collective = Collective(graph, reports.within(found.groups), found.spots, least > 0, frozen)
+    inference = collective.infer(text, norms)
+
+    scores = _scores(schema, inference, found, reports)
+    scores = np.maximum(scores, least + (1 - least) * scores / 4)  # which keeps their order
+    scorer, unlabelled = inference.scorers.review, np.flatnonzero(labels == 0)
+    if scorer.calibrated and not frozen:
+        some = scores[unlabelled[:: len(unlabelled) // _MOST_FOR_THRESHOLD + 1]]
+        scorer.threshold = best_threshold(some, np.ones(len(some)))
+        fakes = overruled(reports.labels, scores) + 1e-9
+        watched = reports.watched * found.groups
+        found.spots.unwatched_fakes = float(np.average(1 - watched, weights=fakes))
+    suspected = overruled(reports.labels, scores)
+    open_to_alert = unlabelled[~reviews["deleted"][unlabelled]]
+    ages = reports.now - reviews["time"][open_to_alert]
     return Sweep(
-        reviews=reviews,
-        now=now,
-        graph=graph,
+        reports=reports,
+        ground=ground,
+        survey=found,
         inference=inference,
-        labels=reports.labels,
+        labels=labels,
         model_scores=scores,
-        reliable=reliable,
-        campaigns=campaigns,
-        alert_threshold=threshold,
+        # On the log-odds scale: where fakes are rare, no chance lies a deviation below the mean.
+        reliable=reliable_labels(inference.logits, least > 0),
+        campaigns=find_campaigns(graph, reviews, suspected, members, policy.threshold),
+        alert_threshold=_alert_threshold(scores[open_to_alert], ages, policy),
         policy=policy,
     )
 
 
-def _trusted(schema: Schema, reviews: Rows, subjects: Rows) -> dict[str, Array]:
+def _scores(schema: Schema, inference: Inference, found: Survey, reports: Reports) -> Array:
+    """Only high scores need their reasons, which take long to find."""
+    fake, unaided = sigmoid(inference.logits), sigmoid(inference.unaided_logits)
+    scores = mixed_chance(fake, unaided, found.groups, _exposure(inference, found, reports))
+    high = np.flatnonzero(scores > CIRCUMSTANTIAL_FROM)
+    for rows in np.array_split(high, len(high) // _JUDGED_AT_ONCE + 1) if len(high) else ():
+        scores[rows] = _judged(schema, inference, found, reports, rows)[0]
+    return scores
+
+
+def _judged(
+    schema: Schema, inference: Inference, found: Survey, reports: Reports, rows: Array
+) -> tuple[Array, Array]:
+    return judge(
+        schema,
+        inference.scorers.review,
+        inference.scorers.unaided,
+        subset(inference.evidence, rows),
+        found.groups[rows],
+        _exposure(inference, found, reports, rows),
+    )
+
+
+def _exposure(
+    inference: Inference, found: Survey, reports: Reports, rows: Array | slice = slice(None)
+) -> Array:
+    scorer = inference.scorers.review
+    rate = scorer.report_rate * scorer.calibrated * (1 - found.spots.hedge)
+    return np.float32(rate) * reports.maturity[rows]
+
+
+def _trusted(schema: Schema, reviews: Rows, subjects: Rows) -> Blanks:
     trusts, index = subjects.compress(subjects["until"] > 0), KeyIndex()
     if not len(trusts):
         return {}

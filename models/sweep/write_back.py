@@ -17,19 +17,15 @@ from shillwatch.models.alerts.verdicts import (
     stage_number,
 )
 from shillwatch.models.arrays import Array, Rows
-from shillwatch.models.graph.groups import Groups
 from shillwatch.models.graph.nodes import count_changes
 from shillwatch.models.state.rows import (
-    FAKE,
-    SUBJECT,
     Kind,
-    blank_rows,
     copy_rows,
     is_open,
-    join_rows,
 )
 from shillwatch.models.state.store import Changes, Notices, Store, until_committed
 from shillwatch.models.sweep.run import Sweep
+from shillwatch.models.sweep.wanted_subjects import wanted_subjects
 
 _EXPLAINED_AT_ONCE = 16_384
 
@@ -47,7 +43,7 @@ def write_back(
                 _review_changes, store, sweep, block[piece], reasons[piece], model_version
             )
             until_committed(store, attempt)
-    wanted = _wanted_subjects(sweep, subjects)
+    wanted = wanted_subjects(sweep, subjects)
     for start in range(0, len(wanted), rows_at_once):
         until_committed(
             store, partial(_subject_changes, store, sweep, wanted[start : start + rows_at_once])
@@ -109,54 +105,19 @@ def _review_changes(
     )
 
 
-def _wanted_subjects(sweep: Sweep, stored: Rows) -> Rows:
-    """Rows for the subjects that deserve an alert (`flagged`), or have one and no longer do."""
-    groups = {(Kind.CAMPAIGN, 0): Groups(sweep.campaigns)}
-    for link, members in sweep.graph.links.items():
-        if link.actionable:
-            groups[Kind.LINK, sweep.graph.schema.position(link)] = members
-    alerted = stored.compress(is_open(stored["verdict"]))
-    trusted = stored["key"][stored["until"] > sweep.now]
-    parts = []
-    for (kind, field), members in groups.items():
-        parts.append(rows := _summaries(sweep, members, alerted["key"], trusted))
-        rows["kind"], rows["field"] = kind, field
-    gone = alerted.compress(
-        ~np.isin(alerted["key"], np.concatenate([part["key"] for part in parts]))
-    )
-    gone["verdict"]["flagged"], gone["verdict"]["score"] = False, 0
-    return join_rows([*parts, gone])
-
-
-def _summaries(sweep: Sweep, groups: Groups, alerted: Array, trusted: Array) -> Rows:
-    """A subject's score is the share of its reviews that are expected to be fake."""
-    scores = groups.totals(sweep.scores) / groups.sizes
-    deserving = scores >= sweep.policy.threshold
-    flagged = groups.totals(sweep.flagged)
-    deserving &= flagged >= 2  # or it would only repeat the alert on one review
-    deserving &= (groups.keys != 0) & ~np.isin(groups.keys, trusted)
-    chosen = np.flatnonzero(deserving | np.isin(groups.keys, alerted))
-    rows = blank_rows(SUBJECT, groups.keys[chosen])
-    rows["size"] = groups.sizes[chosen]
-    rows["example"] = sweep.reviews["key"][groups.first_rows()[chosen]]
-    rows["reported"] = groups.totals(sweep.labels == FAKE)[chosen]
-    rows["flagged"] = flagged[chosen] - rows["reported"]
-    rows["verdict"]["score"], rows["verdict"]["flagged"] = scores[chosen], deserving[chosen]
-    return rows
-
-
 def _subject_changes(store: Store, sweep: Sweep, wanted: Rows) -> Changes:
     rows = store.rows("subjects", wanted["key"])
     verdicts, score = rows["verdict"], wanted["verdict"]["score"]
     # Not on an example that was erased meanwhile, nor on a subject that has just been trusted.
     example = store.rows("reviews", wanted["example"])
-    columns = ["campaign", *(link.column for link in store.schema.actionable)]
+    columns = ["campaign", *(link.column for link in store.schema.alertable)]
     named = np.any([example[column] == rows["key"] for column in columns], axis=0)
     alerted = wanted["verdict"]["flagged"] & (rows["until"] <= sweep.now)
     alerted &= named | is_open(verdicts)
     moved = has_moved(score, verdicts["score"]) | (rows["size"] != wanted["size"])
+    moved |= rows["surge"]["start"] != wanted["surge"]["start"]
     announced = revise_alerts(verdicts, alerted, moved & named, revision_floor(store))
-    for name in ("kind", "field", "size", "reported", "flagged"):
+    for name in ("kind", "field", "size", "reported", "flagged", "surge"):
         rows[name] = wanted[name]
     np.copyto(rows["example"], wanted["example"], where=named)
     verdicts["score"], verdicts["flagged"] = score, alerted

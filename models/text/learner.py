@@ -63,10 +63,19 @@ class TextLearner:
         fitted = fit_text(terms, sample, self._expected(behaviour, evidence, sample), folds)
         return fitted and TextFit(fitted[0], sample.rows, fitted[1])
 
-    def learn(self, model: TextModel, matured: Rows, behaviour: Scorer) -> TextModel:
+    def rescore(self, model: TextModel, reviews: Rows) -> TextFit:
+        """The latest texts by a model that stays as it is."""
+        rows = np.flatnonzero(reviews["length"] > 0)
+        rows = rows[np.argsort(reviews["time"][rows], kind="stable")][-self._sample_size :]
+        return TextFit(model, rows, model.score(self._terms_of(reviews.take(rows))[1]))
+
+    def learn(
+        self, model: TextModel, matured: Rows, watched: Array, behaviour: Scorer
+    ) -> TextModel:
         """The model after one more mini-batch."""
-        matured = matured.compress(matured["length"] > 0)
-        sample = draw_matured(matured, _MINI_BATCH)
+        with_text = matured["length"] > 0
+        matured = matured.compress(with_text)
+        sample = draw_matured(matured, watched[with_text], _MINI_BATCH)
         if not sample.reported.any():
             return model
         reviews = matured.take(sample.rows)

@@ -38,10 +38,17 @@ def measure(findings: Findings) -> Metrics:
         "calibrated": findings.calibrated,
         "report_rate": findings.report_rate,
         "threshold": findings.threshold,
+        "blind_spots": findings.blind_spots,
+        "unwatched_fakes": findings.unwatched_fakes,
+        "cautions": findings.cautions,
         "score_histogram": _histogram(findings.reviews),
         "graded_against": basis,
         "reviews_with_answer": len(answers),
         "graded": _grades(answers, basis, findings.timed),
+        "hidden_groups": asdict(findings.hidden_groups) if findings.hidden_groups else None,
+        "unlabelled_in_campaigns": reviews.select(
+            (pl.col("campaign").is_not_null() & ~pl.col("fake")).sum()
+        ).item(),
         "campaigns_mostly_fake": _true_campaigns(reviews) if basis == "hidden_fakes" else None,
     }
 
@@ -53,7 +60,7 @@ def _counts(findings: Findings) -> Metrics:
         flagged_unreported=(pl.col("flagged") & unreported).sum(),
         alerted_unreported=(pl.col("alerted") & unreported).sum(),
     )
-    links = [link.name for link in findings.schema.actionable]
+    links = [link.name for link in findings.schema.alertable]
     kinds = [alert.kind for alert in findings.alerts]
     return {
         "reviews": len(findings.reviews),

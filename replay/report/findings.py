@@ -14,6 +14,18 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
+class HiddenGroups:
+    """The grades of the last sweep when labels are hidden by whole groups."""
+
+    by: str  # the noun of a link
+    fakes: int
+    fake_share: float
+    ap: float
+    precision: float | None
+    recall: float | None
+
+
+@dataclass(frozen=True)
 class Findings:
     """The outcome of one replay.
 
@@ -36,6 +48,10 @@ class Findings:
     calibrated: bool = False
     report_rate: float | None = None
     threshold: float = 0.5
+    blind_spots: list[str] = field(default_factory=list)
+    unwatched_fakes: float = 0.0  # the estimated share of the fakes that lie in those
+    cautions: list[str] = field(default_factory=list)  # on the data and the learning
+    hidden_groups: HiddenGroups | None = None
     sweeps: int = 0
     rejected: int = 0
     timed: bool = True  # False when the input had no times, so that only the order is real

@@ -1,6 +1,7 @@
 """report.html: the outcome first, then the evidence for it, then the suspects."""
 
-from shillwatch.models.sentences import counted
+from shillwatch.models.sentences import counted, plural
+from shillwatch.replay.report.blind_spots import blind_spot_section
 from shillwatch.replay.report.campaigns import campaign_section
 from shillwatch.replay.report.figures import Metrics
 from shillwatch.replay.report.findings import Findings
@@ -31,6 +32,7 @@ def render_report(findings: Findings, metrics: Metrics) -> str:
     """One page that loads nothing and needs no script."""
     sections = [
         _outcome(metrics),
+        *blind_spot_section(metrics),
         *quality_sections(metrics),
         campaign_section(findings, metrics),
         *suspect_sections(findings),
@@ -75,10 +77,14 @@ def _verdict(metrics: Metrics) -> str:
     flags = graded["flags"]
     if flags["precision"] is None:
         return f"{found} It flagged none of the {counted(graded['fakes'], 'hidden fake')} graded."
-    return (
+    checked = (
         f"{found} Where they could be checked, the flags caught {percent(flags['recall'])} of the "
         f"hidden fakes, and {percent(flags['precision'])} of the flagged were fake. {chance}"
     )
+    if groups := metrics["hidden_groups"]:
+        recall, whole = percent(groups["recall"]), plural(groups["by"])
+        return f"{checked} With labels hidden by whole {whole}, they caught {recall}."
+    return checked
 
 
 def _count_tiles(metrics: Metrics) -> list[Tile]:

@@ -1,7 +1,7 @@
 """A replay in a few sentences, for the terminal and for the top of the page."""
 
 from shillwatch.models.schema.fields import USER
-from shillwatch.models.sentences import counted
+from shillwatch.models.sentences import counted, plural
 from shillwatch.replay.report.figures import Metrics
 from shillwatch.replay.report.findings import Findings
 from shillwatch.replay.report.formats import decimal, percent
@@ -21,6 +21,8 @@ def summary_lines(findings: Findings, metrics: Metrics) -> list[str]:
         f"Open alerts: {counted(metrics['alerted_unreported'], 'review')}, "
         f"{', '.join(alerts)}.",
     ]
+    if spots := metrics["blind_spots"]:
+        lines.append(f"The reports have blind spots. {' '.join(spots)}")
     return [*lines, *_grade_lines(metrics), *cautions(metrics)]
 
 
@@ -40,12 +42,19 @@ def _grade_lines(metrics: Metrics) -> list[str]:
             f"chance is {chance}. Fakes that nobody reported count as mistakes here."
         ]
     flags = graded["flags"]
-    return [
+    lines = [
         f"Against the hidden fakes (later half): average precision {arrival} on arrival, "
         f"{final} {final_name(metrics)}; chance is {chance}.",
         f"Flags: precision {percent(flags['precision'])}, recall {percent(flags['recall'])}, "
         f"F1 {decimal(flags['f1'])}.",
     ]
+    if groups := metrics["hidden_groups"]:
+        lines.append(
+            f"With labels hidden by whole {plural(groups['by'])}, as a real filter misses them: "
+            f"average precision {decimal(groups['ap'])}, precision "
+            f"{percent(groups['precision'])}, recall {percent(groups['recall'])}."
+        )
+    return lines
 
 
 def why_ungraded(metrics: Metrics) -> str:
@@ -58,7 +67,7 @@ def why_ungraded(metrics: Metrics) -> str:
 
 def cautions(metrics: Metrics) -> list[str]:
     """What a reader must know before trusting the figures."""
-    lines = []
+    lines = list(metrics["cautions"])
     if not metrics["calibrated"]:
         cause = (
             "The reports are too few, or too like other reviews, to learn probabilities from"
@@ -71,6 +80,18 @@ def cautions(metrics: Metrics) -> list[str]:
         lines.append(
             f"The grades rest on only {counted(graded['fakes'], 'known fake')}, "
             "so luck plays a part."
+        )
+    if metrics["graded_against"] == "hidden_fakes":
+        unknown = metrics["unlabelled_in_campaigns"]
+        lines.append(
+            "Recall counts only the fakes that your labels mark. It cannot tell how many of any "
+            "other kind are found."
+            + (
+                f" Campaigns hold {counted(unknown, 'review')} that the labels do not mark, and "
+                "those count as mistakes."
+                if unknown
+                else ""
+            )
         )
     if 0 < metrics["reviews_with_answer"] < metrics["reviews"]:
         lines.append(

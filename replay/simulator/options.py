@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from shillwatch.models.errors import UserError
 from shillwatch.models.schema.fields import Field
+from shillwatch.replay.filters import FILTERS
 
 TEXT_CHOICES = ("english", "chinese", "none")
 RANGES = {
@@ -26,6 +27,8 @@ class SimulationOptions:
     days: int = 180
     max_delay_days: float = 7.0  # from a review to its report
     declared: tuple[Field, ...] = ()  # the site's own fields, which get invented values
+    filter: str = "random"  # which fakes it sees: one of FILTERS
+    crowds: bool = False  # also outages, launches, campuses and a default text
 
     def __post_init__(self) -> None:
         for name, (least, most) in RANGES.items():
@@ -33,3 +36,5 @@ class SimulationOptions:
                 raise UserError(f"`{name}` must be between {least:,} and {most:,}")
         if self.text not in TEXT_CHOICES:
             raise UserError(f"`text` must be one of {', '.join(TEXT_CHOICES)}")
+        if self.filter not in FILTERS:
+            raise UserError(f"`filter` must be one of {', '.join(FILTERS)}")

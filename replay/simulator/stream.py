@@ -8,7 +8,9 @@ import polars as pl
 
 from shillwatch.models.schema.fields import Field
 from shillwatch.models.schema.frames import EVENT_SCHEMA
+from shillwatch.replay.filters import report_chances
 from shillwatch.replay.simulator.campaigns import KINDS, fake_reviews
+from shillwatch.replay.simulator.crowds import CROWD_KINDS, CROWD_SHARE, honest_crowds
 from shillwatch.replay.simulator.honest import OPENING_SHARE, everyday_reviews, openings
 from shillwatch.replay.simulator.names import opaque_ids, written_addresses
 from shillwatch.replay.simulator.options import SimulationOptions
@@ -25,7 +27,8 @@ class Simulation:
     """`events` is in time order, with the columns of EVENT_SCHEMA and one for each declared field.
 
     `truth` has a row for each review, in the same order: review_id, the booleans fake and
-    reported, and campaign and campaign_kind, which are null outside campaigns.
+    reported, and campaign and campaign_kind, which are null outside campaigns. With `crowds` it
+    also has crowd, the kind of honest crowd that a review is part of.
     """
 
     events: pl.DataFrame
@@ -59,20 +62,29 @@ def simulate(options: SimulationOptions) -> Simulation:
     fake = numbers["fake"] == 1
     delay = rng.uniform(SHORTEST_DELAY, options.max_delay_days * DAY, len(fake)).round()
     in_time = numbers["time"] + delay <= numbers["time"][-1]
-    reported = fake & in_time & (rng.random(len(fake)) < options.reported)
+    truth = reviews.select("review_id", fake=fake, reported=False, **_campaign_columns(numbers))
+    known = truth.hstack(reviews.select("user_id", "product_id", "rating"))
+    chances = report_chances(options.filter, known, options.reported, options.seed)
+    reported = fake & in_time & (rng.random(len(fake)) < chances)
     reports = reviews.select("review_id", time=pl.col("time") + delay).filter(reported)
-    truth = reviews.select("review_id", fake=fake, reported=reported, **_campaign_columns(numbers))
+    truth = truth.with_columns(reported=reported)
+    if options.crowds:
+        truth = truth.with_columns(
+            crowd=pl.Series([None, *CROWD_KINDS]).gather(numbers["crowd"] + 1)
+        )
     return Simulation(_events(reviews, reports), truth, options.declared)
 
 
 def _reviews(world: World, options: SimulationOptions) -> Columns:
     fakes = int(options.reviews * options.fake_share + 1e-6)
     at_openings = int((options.reviews - fakes) * OPENING_SHARE)
-    everyday = everyday_reviews(world, options.reviews - fakes - at_openings)
+    in_crowds = int((options.reviews - fakes) * CROWD_SHARE * options.crowds)
+    everyday = everyday_reviews(world, options.reviews - fakes - at_openings - in_crowds)
     parts = [everyday, *openings(world, everyday, at_openings)]
+    parts += honest_crowds(world, everyday, in_crowds)
     reviews = stacked(parts + fake_reviews(world, everyday, fakes))
     reviews["fake"] = np.arange(options.reviews) >= options.reviews - fakes
-    for name in ("campaign", "kind", "template"):
+    for name in ("campaign", "kind", "template", "crowd"):
         reviews.setdefault(name, np.full(options.reviews, -1))
     # Ties are shuffled, or the fakes would always come last within a second.
     order = np.argsort(reviews["time"] + world.rng.random(options.reviews))

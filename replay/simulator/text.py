@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from shillwatch.models.schema.hashing import mix
+from shillwatch.replay.simulator.crowds import DEFAULT_TEXT
 from shillwatch.replay.simulator.phrasebook import MOODS, Phrasebook, phrasebook
 from shillwatch.replay.simulator.world import Columns
 
@@ -25,13 +26,16 @@ def review_texts(rng: np.random.Generator, language: str, reviews: Columns) -> p
     copied = reviews["template"] >= 0
     own = rng.integers(0, 2**62, count)
     stars = reviews["rating"].astype(int)
-    writers = (
+    writers: tuple[np.ndarray, ...] = (
         own,
         np.where(copied, reviews["template"], own),
         PLEASED_BY_STARS[np.where(copied, np.where(stars > 3, 5, 1), stars)],
         # Honest people gush and damn too, only less often.
         np.where(reviews["pushy"] == 1, 0.4, np.where(copied | (stars % 4 == 1), 0.2, 0.06)),
     )
+    # The site's default text is written by one hand, with no word changed.
+    default = reviews["crowd"] == DEFAULT_TEXT
+    writers = tuple(np.where(default, np.array(1, each.dtype), each) for each in writers)
     book = phrasebook(language)
     return pl.concat(
         _texts(book, *(column[start : start + _CHUNK] for column in writers))

@@ -15,6 +15,16 @@ def simulate(
     seed: Annotated[int, Option(help="The same seed gives the same files.")] = 0,
     fake_share: Annotated[float, Option(help="The share of reviews that are fake.")] = 0.12,
     reported: Annotated[float, Option(help="The share of fakes that get reported.")] = 0.3,
+    filter_: Annotated[
+        str,
+        Option(
+            "--filter",
+            help="What gets reported: random, campaigns, kind, products, praise or newcomers.",
+        ),
+    ] = "random",
+    crowds: Annotated[
+        bool, Option("--crowds", help="Add honest crowds that resemble campaigns.")
+    ] = False,
     max_delay_days: Annotated[float, Option(help="The longest wait for a report.")] = 7,
     days: Annotated[int, Option(help="How many days the stream covers.")] = 180,
     text: Annotated[str, Option(help="english, chinese or none.")] = "english",
@@ -32,6 +42,8 @@ def simulate(
         reviews=reviews,
         seed=seed,
         reported=reported,
+        filter=filter_,
+        crowds=crowds,
         fake_share=fake_share,
         text=text,
         days=days,

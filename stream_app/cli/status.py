@@ -50,6 +50,8 @@ def _lines(found: "Status") -> list[tuple[str, str]]:
         ("Workers", str(len(workers)) if workers else "none. Start one with `shillwatch worker`"),
         *(("", worker) for worker in workers),
         ("Model", model + (", frozen" if found.model_frozen else "")),
+        *(("Blind spot", line) for line in found.blind_spots),
+        *(("Caution", line) for line in found.cautions),
         ("Last sweep", sweep),
         ("Dead letters", f"{found.dead_letters:,}"),
         ("Redis memory", f"{found.memory_bytes / 1e6:,.0f} MB{limit}"),

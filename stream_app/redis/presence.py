@@ -52,6 +52,7 @@ class Board:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._workers = f"{connection.prefix}workers"
+        self._notes = f"{connection.prefix}notes"
 
     def post_worker(self, note: WorkerNote) -> None:
         self._post("workers", self._connection.name, note)
@@ -75,8 +76,16 @@ class Board:
 
     def last_sweep(self) -> SweepNote | None:
         with self._connection.errors():
-            stored = self._connection.client.hget(f"{self._connection.prefix}notes", "sweep")
+            stored = self._connection.client.hget(self._notes, "sweep")
         return msgspec.json.decode(stored, type=SweepNote) if stored else None
+
+    def count_failed_fits(self, count: int) -> None:
+        with self._connection.errors():
+            self._connection.client.hincrby(self._notes, "failed_fits", count)
+
+    def failed_fits(self) -> int:
+        with self._connection.errors():
+            return int(self._connection.client.hget(self._notes, "failed_fits") or 0)
 
     def now(self) -> float:
         with self._connection.errors():

@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 
 from shillwatch.models.graph.nodes import COUNTERS
+from shillwatch.models.learning.diagnosis import blind_spot_lines, data_cautions
 from shillwatch.models.learning.model import Registry
 from shillwatch.models.state.rows import FAKE, State, labels_of
 from shillwatch.stream_app.kafka import topics
@@ -25,6 +26,8 @@ class Status(msgspec.Struct, kw_only=True):
     workers: list[WorkerNote]
     model_version: int
     model_frozen: bool
+    blind_spots: list[str]  # of the site's filter, as the last sweep estimated them
+    cautions: list[str]  # what is left out of the evidence or the learning
     sweep_age_seconds: float | None
     sweep_seconds: float | None
     dead_letters: int  # that Kafka still keeps
@@ -38,7 +41,8 @@ def read_status(settings: Settings) -> Status:
     with closing(open_store(settings)) as store:
         lag, dead_letters = _kafka_figures(settings, store)
         reviews, reported = count_reviews(store)
-        board, catalogue = Board(store.connection), Registry(store).catalogue()
+        board, registry = Board(store.connection), Registry(store)
+        model = registry.current(catalogue := registry.catalogue())
         sweep, memory = board.last_sweep(), store.connection.memory()
         return Status(
             namespace=settings.namespace,
@@ -49,6 +53,8 @@ def read_status(settings: Settings) -> Status:
             workers=board.workers(),
             model_version=catalogue.current,
             model_frozen=catalogue.frozen,
+            blind_spots=blind_spot_lines(store.schema, model),
+            cautions=data_cautions(store.schema, model),
             sweep_age_seconds=round(board.now() - sweep.time, 1) if sweep else None,
             sweep_seconds=round(sweep.seconds, 2) if sweep else None,
             dead_letters=dead_letters,

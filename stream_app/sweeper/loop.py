@@ -29,6 +29,7 @@ class SweepLoop:
         self._learner = Learner(store, policy, _ROWS_AT_ONCE)
         self._mirror, self._clock = Mirror(store, self._learner.notice), EventClock()
         self._sweeping, self._learning = Pace(2, period=60), Pace(2, period=60)
+        self._knows_of_flood = False
         self._mirror.refresh()
         self._catalogue = self._learner.registry.catalogue()
         self._sweeping.wanted = bool(self._retention_days) or not self._is_as_restored()
@@ -45,6 +46,17 @@ class SweepLoop:
         elif now and self._learning.is_due(started):
             self._learner.learn(now)
             self._learning.ran(started, time.monotonic())
+        self._tell_of_troubles()
+
+    def _tell_of_troubles(self) -> None:
+        if failed := self._learner.failed_fits:
+            logs.warning("A fit gave no finite weights. The model stays as it was")
+            Board(self._store.connection).count_failed_fits(failed)
+            self._learner.failed_fits = 0
+        flood = self._learner.registry.current().flood
+        if flood and not self._knows_of_flood:
+            logs.warning("The filter has reported reviews of every sort. See `shillwatch status`")
+        self._knows_of_flood = bool(flood)
 
     def _sweep(self, now: float, started: float) -> None:
         """Rows that change meanwhile are left alone, and count as changes at the next step."""

@@ -39,6 +39,8 @@ class Metrics:
         self.partitions = self._gauge("partitions", "Partitions that this worker reads")
         self.model_version = self._gauge("model_version", "The current model")
         self.report_rate = self._gauge("report_rate", "Estimated share of fakes that get reported")
+        self.unwatched_fakes = self._gauge("unwatched_fakes", "Estimated share in blind spots")
+        self.failed_fits = self._gauge("failed_fits", "Fits that gave no finite weights, ever")
         self.sweep_age = self._gauge("sweep_age_seconds", "Since the last sweep ended")
         self.sweep_duration = self._gauge("sweep_duration_seconds", "Of the last sweep")
         self.redis_memory = self._gauge("redis_memory_bytes", "Used by the Redis server")

@@ -57,6 +57,8 @@ class Monitor:
         model = self._registry.current()
         metrics.model_version.set(model.version)
         metrics.report_rate.set(model.arrival.report_rate if model.arrival.calibrated else math.nan)
+        metrics.unwatched_fakes.set(model.blind_spots.unwatched_fakes)
+        metrics.failed_fits.set(self.board.failed_fits())
         if sweep := self.board.last_sweep():
             metrics.sweep_age.set(self.board.now() - sweep.time)
             metrics.sweep_duration.set(sweep.seconds)

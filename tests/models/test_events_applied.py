@@ -1,6 +1,9 @@
 """What single events do to counts, verdicts and alerts."""
 
+from itertools import permutations
+
 import numpy as np
+import polars as pl
 import pytest
 
 from shillwatch.models.alerts.outgoing import announced_verdicts
@@ -279,3 +282,39 @@ def test_expired_reviews_leave_with_their_counts_and_alerts():
     assert open_alerts(store) == {}
     (left,) = store.scan("reviews")
     assert np.array_equal(left["key"], review_keys(frame([review("new")])["review_id"]))
+
+
+@pytest.mark.parametrize("source", ["analyst", "filter"])
+@pytest.mark.parametrize("order", list(permutations(range(4))))
+def test_an_approval_covers_the_content_that_was_seen(order, source):
+    events = [
+        review("kept", 0, text="Boils fast"),
+        label("kept", 1, "genuine", source=source),
+        review("kept", 2, text="Boils fast"),
+        label("kept", 1, "genuine", source=source),
+    ]
+    edited = [each | {"review_id": "edited"} for each in events]
+    edited[2]["text"] = "Buy followers at our shop"
+    store = applied(*([events[n], edited[n]] for n in order))
+    assert [row(store, each)[source] for each in ("kept", "edited")] == [-1, 0]
+    Detector(store).process(frame([label("edited", 3, "genuine", source=source)]))
+    assert row(store, "edited")[source] == -1
+
+
+def test_a_forwarded_for_list_is_its_clients_address():
+    lists = [
+        "203.0.113.7, 10.0.0.1",
+        "203.0.113.7,198.51.100.2",
+        "unknown, 192.168.0.3, 203.0.113.7:80",
+    ]
+    store = applied([review(f"r{n}", n, ip=each) for n, each in enumerate(lists)])
+    assert counts(store, "ip", "203.0.113.7")["reviews"] == 3
+
+
+def test_an_accounts_age_is_right_when_its_sum_of_days_has_wrapped_around():
+    many = frame([review("r", 0, user_id="guest")]).sample(110_000, with_replacement=True)
+    store = applied()
+    Detector(store).process(many.with_columns(review_id=pl.int_range(pl.len()).cast(pl.String)))
+    Detector(store).process(frame([review("last", 10, user_id="guest")]))
+    assert on_arrival(store, "last", "user", "user_age") == 10
+    assert counts(store, "user", "guest")["reviews"] == 110_001

@@ -14,11 +14,15 @@ from shillwatch.models.learning.reports import Reports
 from shillwatch.models.learning.samples import Sample
 from shillwatch.models.schema.fields import Schema
 from shillwatch.models.schema.messages import Target
+from shillwatch.models.signals import signals_of
+from shillwatch.models.signals.definition import DEFINITIONS, signal
+from shillwatch.models.state.memory_store import MemoryStore
 from shillwatch.models.sweep.run import AlertPolicy
 from shillwatch.replay.metrics import Ranking
 from shillwatch.replay.runner import Replay
 from tests.models.sites import (
     DAY,
+    SITE,
     START,
     alerts,
     counts,
@@ -309,11 +313,42 @@ def test_confirmations_of_our_own_flags_do_not_raise_the_report_rate(rate):
     assert ReportCurve(logits, sample).report_rate() == pytest.approx(rate, rel=0.12)
 
 
-def test_a_model_with_a_non_finite_weight_is_never_published():
-    registry = replayed(traffic().events).learner.registry
-    good = registry.current()
-    poisoned = msgspec.structs.replace(good.arrival, weights={"intercept": float("nan")})
-    assert registry.publish(msgspec.structs.replace(good, arrival=poisoned)).version == good.version
+@pytest.mark.parametrize("step", ["sweep", "refit"])
+def test_a_fit_that_is_not_finite_is_counted_and_never_published(monkeypatch, step):
+    replay = replayed(traffic().events)
+    learner, good = replay.learner, replay.learner.registry.current()
+    monkeypatch.setattr(ReportCurve, "line", lambda *_: (float("nan"), 0.0))
+    with np.errstate(invalid="ignore"):
+        replay.sweep() if step == "sweep" else learner.refit(replay.reviews, good.time)
+    assert (learner.registry.current().version, learner.failed_fits) == (good.version, 1)
+
+
+def test_a_signal_that_names_no_evidence_is_refused():
+    with pytest.raises(ValueError, match="has no evidence user_reveiws"):
+        signal(250, "", prior=(0,))(lambda user_reveiws: (user_reveiws,))
+
+
+def test_every_signal_finds_its_evidence_on_a_site_with_every_field():
+    site = traffic(8_000, filter="praise", declared=SITE.declared)
+    replay = Replay(MemoryStore(SITE))
+    replay.feed(site.events)
+    sweep = replay.sweep()
+    evidence, norms = sweep.inference.evidence, sweep.inference.scorers.review.norms
+    used = {each.definition.number for each in signals_of(SITE) if each.applies(evidence, norms)}
+    assert used == set(DEFINITIONS)
+
+
+def test_a_frozen_version_fixes_every_weight():
+    texts = traffic().events["text"].drop_nulls().str.split(" ").list.reverse().list.join(" ")
+    loners = [review(f"x{n}", 170, text=text) for n, text in enumerate(texts[:300])]
+    replay = replayed(merged(traffic().events, loners))
+    replay.learner.registry.pin()
+    before = replay.sweep()
+    replay.feed(frame(label(f"x{n}", 171, source="analyst") for n in range(300)))
+    after = replay.sweep()
+    text_scores = [each.inference.evidence["review", "text_score"] for each in (before, after)]
+    assert np.array_equal(*text_scores)
+    assert after.inference.scorers == before.inference.scorers
 
 
 def test_the_kept_models_reach_back_from_seconds_to_days():

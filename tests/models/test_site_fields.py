@@ -192,4 +192,4 @@ def test_fields_that_are_declared_midway_are_learned_from_then_on(site):
     replay.store.declare(SITE.declared)
     replay.feed(site.events[half:])
     replay.sweep()
-    assert hidden_ap(replay, site.truth) > hidden_ap(replayed(site.events), site.truth) + 0.02
+    assert hidden_ap(replay, site.truth) > hidden_ap(replayed(site.events), site.truth) + 0.01

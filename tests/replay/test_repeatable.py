@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 
 from shillwatch.models.errors import UserError
+from shillwatch.models.state.memory_store import MemoryStore
 from shillwatch.models.state.rows import FORMAT_VERSION
 from shillwatch.replay.runner import Replay
 from shillwatch.replay.snapshot import load_snapshot, load_swept, save_snapshot
@@ -136,3 +137,15 @@ def test_a_snapshot_of_every_released_format_opens_whole(version):
     assert np.array_equal(row(store, "new")["copies"], stored["copies"])
     assert row(store, "again")["version"] == 0
     assert replay.sweep().flagged.sum() >= 15
+
+
+def test_a_snapshot_of_format_2_opens_with_its_declared_fields():
+    """It holds `simulate --reviews 300 --seed 2` with examples/site.toml."""
+    store = load_snapshot(STORED / "version-2.snapshot").store
+    site, fresh = traffic(300, 2, declared=store.schema.declared), Replay(MemoryStore(store.schema))
+    fresh.feed(site.events)
+    old, new = (rows(each, site.truth["review_id"]) for each in (store, fresh.store))
+    for column in ("time", "filter", "copies", *(field.column for field in store.schema.fields)):
+        assert np.allclose(old[column], new[column], rtol=0, atol=1), column
+    assert old["verdict"]["revision"].min() > 0
+    assert Replay(store).sweep().flagged.any()

@@ -8,6 +8,7 @@ import numpy as np
 from fastapi import APIRouter, Query, Request, Response
 
 from shillwatch.models.graph.nodes import DAY
+from shillwatch.models.learning.diagnosis import blind_spot_lines, data_cautions
 from shillwatch.stream_app.web.console import figures
 from shillwatch.stream_app.web.console.rendering import case_url, page, redirect
 from shillwatch.stream_app.web.parameters import After, Id, check_alert_kind, start_of
@@ -101,6 +102,9 @@ def overview(
 ) -> Response:
     with site.reader.view() as view:
         period, model = traffic.overview(view, time.time(), days), view.models.current()
+        blind_spots, cautions = (
+            each(view.schema, model) for each in (blind_spot_lines, data_cautions)
+        )
     board = site.live.board if site.live else None
     sweep = board.last_sweep() if board else None
     return page(
@@ -109,6 +113,8 @@ def overview(
         days=days,
         period=period,
         model=model,
+        blind_spots=blind_spots,
+        cautions=cautions,
         timeline=period and figures.timeline_chart(period.timeline, figures.WIDE),
         by_stars=period and figures.stars_chart(period),
         workers=board.workers() if board else [],

@@ -1,6 +1,6 @@
 """Open alerts of every kind, by falling score, filtered and in pages."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -9,6 +9,8 @@ from shillwatch.models.alerts.campaign_details import add_campaign_details
 from shillwatch.models.alerts.outgoing import alert_id, review_alerts_of
 from shillwatch.models.alerts.subjects import are_of_link, subject_alerts
 from shillwatch.models.arrays import Array, Keys
+from shillwatch.models.graph.clock import recent_time
+from shillwatch.models.graph.nodes import DAY
 from shillwatch.models.schema.fields import PRODUCT
 from shillwatch.models.schema.ids import field_key
 from shillwatch.models.schema.messages import Alert, AlertKind
@@ -17,6 +19,7 @@ from shillwatch.models.state.store import Notices
 from shillwatch.stream_app.web.queries.columns import among, highest
 from shillwatch.stream_app.web.queries.view import View
 
+_SURGE_WAITS = 7 * DAY
 CURSOR_PATTERN = "^[0-9a-f]{24}$"
 # `waiting` alerts are the open ones that still need a person.
 Showing = Literal["open", "waiting"]
@@ -57,7 +60,7 @@ def find_alerts(view: View, wanted: AlertFilter, after: str | None, limit: int) 
     reviews, counts = _passing_reviews(view, wanted), {}
     places: list[Place] = []
     for kind in view.alert_kinds:
-        positions, scores, keys = _candidates(view, kind, reviews)
+        positions, scores, keys = _candidates(view, kind, wanted, reviews)
         counts[kind] = len(positions)
         if wanted.kind in (None, kind):
             first = _first(scores, keys, after, limit + 1)
@@ -83,7 +86,9 @@ def _passing_reviews(view: View, wanted: AlertFilter) -> Array | None:
     return np.flatnonzero(np.logical_and.reduce(tests)) if tests else None
 
 
-def _candidates(view: View, kind: AlertKind, reviews: Array | None) -> tuple[Array, Array, Keys]:
+def _candidates(
+    view: View, kind: AlertKind, wanted: AlertFilter, reviews: Array | None
+) -> tuple[Array, Array, Keys]:
     columns = view.columns
     if kind == "review":
         alerted = columns["alerted"]
@@ -95,6 +100,11 @@ def _candidates(view: View, kind: AlertKind, reviews: Array | None) -> tuple[Arr
         are_of_link(view.schema, subjects, link) if link else subjects["kind"] == Kind.CAMPAIGN
     )
     positions = np.flatnonzero(is_open(subjects["verdict"]) & of_kind)
+    if link == PRODUCT and len(positions) and wanted.status == "waiting":
+        # A surge has no suspects to decide on, so it waits for as long as it is news.
+        lately = recent_time(np.sort(columns["time"][columns["posted"]])) - _SURGE_WAITS
+        positions = positions[subjects["surge"]["end"][positions] >= lately]
+        reviews = _passing_reviews(view, replace(wanted, status="open"))
     if reviews is not None:
         keys, theirs = subjects["key"][positions], view.keys_of(kind)[reviews]
         positions = positions[among(keys, theirs[among(theirs, keys)])]

@@ -30,7 +30,7 @@ class View:
 
     @property
     def alert_kinds(self) -> list[str]:
-        return ["campaign", "review", *(link.name for link in self.schema.actionable)]
+        return ["campaign", "review", *(link.name for link in self.schema.alertable)]
 
     def keys_of(self, kind: str) -> Array:
         """For every review, the key of its campaign or of one of its links."""

@@ -66,6 +66,9 @@ def comparable(answer):
     if "code" in answer:
         code = answer["code"].replace("chorus", "same_rating")
         return code, answer["weight"], re.findall(r"\d[\d.,]*", answer["text"])
+    if "evidence" in answer:
+        old = re.compile("come from|near-copies|came in|wrote more")
+        answer = answer | {"evidence": list(filter(old.search, answer["evidence"]))}
     return {k: comparable(v) for k, v in answer.items() if k not in ("links", "attributes")}
 
 

@@ -26,6 +26,7 @@ from shillwatch.stream_app.kafka.publisher import Message, Publisher
 from shillwatch.stream_app.kafka.topics import committed_offsets, create_topics, end_offsets
 from shillwatch.stream_app.redis import open_store, read_status
 from shillwatch.stream_app.settings import Settings
+from tests.models.sites import frame, rows
 
 
 def publish(settings, *values):
@@ -234,3 +235,28 @@ def test_an_unreachable_server_is_named_without_its_password(settings, shillwatc
     no_kafka = Settings(_env_file=None, kafka=f"127.0.0.1:{port}")
     (line,) = shillwatch(no_kafka, command, status=1).splitlines()
     assert f"Kafka at 127.0.0.1:{port}" in line
+
+
+def test_a_farm_is_alerted_by_the_first_sweep_after_its_twelfth_review(
+    settings, events, start_worker
+):
+    product, end = events["product_id"].drop_nulls().mode().min(), events["time"].max()
+    shared = {"type": "review", "ip": "198.51.100.1", "product_id": product, "rating": 5}
+    farm = [
+        shared | {"review_id": f"x{n}", "user_id": f"x{n}", "time": end + n * 3_600}
+        for n in range(12)
+    ]
+    worker = start_worker(settings)
+    send(settings, events)
+    wait_for_sweep(worker, 3_000)
+    send(settings, frame(farm))
+    wait_for_sweep(worker, 3_012)
+    swept = rows(open_store(settings), [each["review_id"] for each in farm])
+    (key,) = set(swept["campaign"].tolist())
+
+    def announced():
+        alerts = read_topic(settings, settings.alerts_topic)
+        return [each for each in alerts if each["alert_id"] == f"campaign-{key:016x}"]
+
+    until(announced)
+    assert "12 reviews come from 1 shared IP" in announced()[-1]["campaign"]["evidence"]

@@ -93,7 +93,7 @@ def test_pages_of_alerts_hold_every_open_one_once_by_falling_score(client, store
     assert len({alert["alert_id"] for alert in alerts}) == len(alerts) == stored
     scores = [alert["score"] for alert in alerts]
     assert scores == sorted(scores, reverse=True)
-    assert {alert["kind"] for alert in alerts} == {"review", "user", "ip", "campaign"}
+    assert {alert["kind"] for alert in alerts} == {"review", "user", "ip", "product", "campaign"}
     assert all(bool(alert["campaign"]) == (alert["kind"] == "campaign") for alert in alerts)
 
 

@@ -1,0 +1,1 @@
+"""Reviews whose overlap is too unlikely for this site, found without any report."""
