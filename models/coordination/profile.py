@@ -1,5 +1,6 @@
 """What a window holds beyond its node's usual traffic, and how unlikely that is in each way."""
 
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -15,6 +16,8 @@ Tie = Literal["target", "source", "text"]  # what the reviews of a node have in 
 # all. Only what lies beyond counts as unlikely.
 LEEWAY = 0.25
 POPULAR_NEARBY = 3  # honest neighbours do a thing up to this many times as often as the whole site
+LEAST_PURITY = 0.6
+_MOST_ASKED = 0.9  # of a window's reviews that must fit, where nearly all on the site do
 _MOSTLY = 0.5  # of the way from the site's share of new accounts to all
 _STEADY_SHARE = 0.75  # traffic drifts, so only this much of what is usual can be counted on
 _NEARBY = 0.03  # of the site's clock: where a window's usual share of new accounts is measured
@@ -75,16 +78,30 @@ class Profile:
     def asks_for_new_accounts(self) -> bool:
         return self._new is not None
 
-    @property
-    def site_share(self) -> float:
-        return float(self._on_site[0, 0] / self.site.size)
+    def may_be_pure(self, windows: Windows, fitting: Array) -> Array:
+        """A quick test, from the number of reviews in each that fit."""
+        least_share = towards_all(self._on_site[0, 0] / self.site.size, LEEWAY).clip(0, _MOST_ASKED)
+        some = np.flatnonzero(fitting >= least_share * windows.sizes)
+        windows, pure = windows.take(some), np.zeros(len(fitting), bool)
+        life, all_fitting, most = self._by_node[:, self.timeline.node[windows.first]]
+        elsewhere = np.minimum(all_fitting - fitting[some], most)
+        usual = elsewhere * _scale(self.timeline.length(windows), life)
+        pure[some] = usual <= (1 - LEAST_PURITY) * fitting[some]
+        return pure
+
+    @cached_property
+    def _by_node(self) -> Array:
+        """Each node's life, its reviews that fit, and the most of those that can be usual."""
+        nodes = self.timeline.nodes
+        totals = np.array([nodes.total(running) for running in self._running])
+        return np.array([self.timeline.length(nodes), totals[0], self._usual_traffic(totals)[0]])
 
     def surprises(self, windows: Windows) -> Surprises:
         whole = self.timeline.whole(windows)
         length, life = self.timeline.length(windows), self.timeline.length(whole)
         counts = np.array([windows.total(running) for running in self._running])
         elsewhere = self._usual_traffic(np.array([whole.total(r) for r in self._running]) - counts)
-        usual = elsewhere * length / np.maximum(life - length, length / 4)
+        usual = elsewhere * _scale(length, life)
         fitting = np.maximum(counts[0] - usual[0], 0)
         # What speaks for a crowd is put down to the usual traffic only as far as that is sure.
         unfitting = np.maximum(np.diff(usual, axis=0), 0)
@@ -128,3 +145,8 @@ class Profile:
         others = np.maximum(last - first - windows.sizes, 0)
         new = np.clip(on_site[last] - on_site[first] - windows.total(on_node), 0, others)
         return usual_share(new, others)
+
+
+def _scale(length: Array, life: Array) -> Array:
+    """From a node's reviews outside a window to those that are usual inside."""
+    return length / np.maximum(life - length, length / 4)

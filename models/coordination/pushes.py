@@ -15,7 +15,7 @@ from shillwatch.models.arrays import Array
 from shillwatch.models.coordination.members import Members, join_members
 from shillwatch.models.coordination.profile import (
     BOTH_ENDS,
-    LEEWAY,
+    LEAST_PURITY,
     POPULAR_NEARBY,
     SIDES,
     UNRATED,
@@ -27,7 +27,6 @@ from shillwatch.models.coordination.surprise import (
     SURPRISING,
     count_surprise,
     needed_surprise,
-    towards_all,
 )
 from shillwatch.models.coordination.timeline import Timeline, Windows
 from shillwatch.models.coordination.traffic import Traffic
@@ -35,7 +34,6 @@ from shillwatch.models.graph.groups import Groups
 from shillwatch.models.graph.nodes import DAY
 
 FEWEST_REVIEWS, FEWEST_ACCOUNTS = 5, 4
-_LEAST_PURITY = 0.6
 _MOST = 0.7  # the share that "most" stands for here
 _REWORDING = 1.5  # nats for each further account that rewords one text
 _BRIEF_DAYS = 45
@@ -57,9 +55,8 @@ def find_pushes(site: Traffic, nodes: list[Node], exact_texts: Array) -> Members
         # One node for each other link: an address, and not its subnet too.
         others = {each.scope: each for each in nodes[::-1] if each.scope != node.scope}
         for profile in _profiles(site, node):
-            least_share = min(float(towards_all(profile.site_share, LEEWAY)), 0.9)
             windows = profile.timeline.best_windows(
-                profile.fitting, least_share, partial(_promise, profile)
+                profile.fitting, profile.may_be_pure, partial(_promise, profile)
             )
             if len(windows.first):
                 parts.append(_Suspects(profile, windows, [*others.values()]).accused(exact_texts))
@@ -81,14 +78,14 @@ def _profiles(site: Traffic, node: Node) -> Iterator[Profile]:
 def _promise(profile: Profile, windows: Windows) -> Array:
     """What windows are chosen by. It is 0 for one that cannot be accused."""
     found = profile.surprises(windows)
-    likely = found.purity >= _LEAST_PURITY
+    likely = found.purity >= LEAST_PURITY
     if profile.side is not UNRATED:
         likely &= found.ratings >= SURPRISING / 2
     if profile.asks_for_new_accounts:
         likely &= found.mostly_new
-    if profile.tie == "target":
-        likely &= 2 * found.total >= needed_surprise(profile.site.size)
-    return found.total * likely
+    # Overlap with other nodes is added later. It may make up much, but hardly on a target.
+    least = needed_surprise(profile.site.size) / 2 if profile.tie == "target" else SURPRISING
+    return found.total * (likely & (found.total >= least))
 
 
 class _Suspects:
@@ -142,8 +139,9 @@ class _Suspects:
         # A stretch of a default text's long life is no push, whoever happened to write then.
         copies = self._profile.timeline.whole(self._windows).sizes
         whole = reworded | (self._windows.sizes >= _MOST * copies)
+        new = self._new & (self._found.accounts >= BEYOND_LUCK)
         many_rewordings = reworded & (self._accounts >= 2 * FEWEST_REVIEWS)
-        return self._overlapping | many_rewordings | (whole & (self._new | self._brief))
+        return self._overlapping | many_rewordings | (whole & (self._brief | new))
 
     def _is_no_lucky_run(self) -> Array:
         """A large mixed crowd has short runs of alike reviews."""
@@ -151,7 +149,7 @@ class _Suspects:
         around = profile.surprises(profile.timeline.widened(self._windows))
         alone = np.ones(len(self._accounts), bool)
         if profile.tie == "target":
-            alone &= (around.accounts > 0) | (found.accounts >= BEYOND_LUCK)
+            alone &= (2 * around.accounts > found.accounts) | (found.accounts >= BEYOND_LUCK)
         if profile.side is not UNRATED:
             alone &= (around.ratings > 0) | (found.ratings >= BEYOND_LUCK)
         return alone

@@ -50,15 +50,19 @@ def text_families(reviews: Rows) -> Keys:
 def _neighbours(columns: Array, steps: int = 2) -> tuple[Array, Array]:
     """Pairs of rows with the same value, not 0, in some column: each with the next few."""
     ones, others = [], []
+    row_mask = np.uint64((1 << len(columns).bit_length()) - 1)
     for column in columns.T:
-        order = column.argsort(kind="stable")
-        values = column[order]
+        # Sorting a hash with the row in its low bits is many times quicker than `argsort`.
+        rows = np.flatnonzero(column).astype(np.uint64)
+        cells = np.sort(mix(column[rows].astype(np.uint64), 0) & ~row_mask | rows)
+        order, values = (cells & row_mask).astype(np.intp), cells & ~row_mask
         for step in range(1, steps + 1):
-            same = (values[step:] == values[:-step]) & (values[step:] != 0)
+            same = values[step:] == values[:-step]
             ones.append(order[step:][same])
             others.append(order[:-step][same])
     return np.concatenate(ones), np.concatenate(others)
 
 
 def _agreement(sketch: Array, one: Array, other: Array) -> Array:
-    return np.count_nonzero(sketch.take(one, axis=0) == sketch.take(other, axis=0), axis=1)
+    equal = sketch.take(one, axis=0) == sketch.take(other, axis=0)
+    return sum(np.bitwise_count(equal.view(np.uint64)).T, np.zeros(len(equal), np.uint8))

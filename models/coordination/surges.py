@@ -29,15 +29,15 @@ def find_surges(site: Traffic, targets: Groups) -> tuple[Members, Rows]:
         rate = np.where(before >= _FEWEST_BEFORE, (before + 1) / np.maximum(past, 1e-9), np.inf)
         return np.minimum(rate * timeline.length(windows), site.size)
 
+    def is_dense(windows: Windows, sizes: Array) -> Array:
+        brief = times[windows.last] - times[windows.first] <= _LONGEST
+        return brief & (sizes >= _TIMES_THE_USUAL * usual(windows))
+
     def score(windows: Windows) -> Array:
-        expected = usual(windows)
-        likely = windows.sizes >= _TIMES_THE_USUAL * expected
-        likely &= times[windows.last] - times[windows.first] <= _LONGEST
-        surprise = np.zeros(len(likely))
-        surprise[likely] = count_surprise(windows.sizes[likely], expected[likely])
+        surprise = count_surprise(windows.sizes, usual(windows))
         return surprise * (surprise >= needed_surprise(site.size))
 
-    windows = timeline.best_windows(site.dated, 0, score)
+    windows = timeline.best_windows(site.dated, is_dense, score)
     surges = np.zeros(len(windows.first), SURGE)
     surges["start"], surges["end"] = times[windows.first], times[windows.last]
     surges["usual"] = usual(windows)

@@ -1,6 +1,7 @@
 """Each node's reviews in time order, and the search for the windows on them that score best."""
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +39,10 @@ class Windows(NamedTuple):
         return (self.first - starts)[window] + np.arange(len(window)), window
 
 
+# Tells from windows, and the number of chosen reviews in each, which are worth a closer look.
+Sieve = Callable[[Windows, Array], Array]
+
+
 class Timeline:
     """`rows` are the reviews of one node after another. Nodes with too few are left out."""
 
@@ -49,16 +54,18 @@ class Timeline:
         begins = np.diff(cells // site.size, prepend=-1) != 0
         self.node = begins.cumsum() - 1
         starts = np.flatnonzero(begins)
-        self._nodes = Windows(starts, np.append(starts[1:], len(rows))[: len(starts)] - 1)
+        self.nodes = Windows(starts, np.append(starts[1:], len(rows))[: len(starts)] - 1)
         self.opens, self.closes = site.opens[self.rows], site.closes[self.rows]
 
     def running(self, chosen: Array) -> Array:
         """For `Windows.total`. `chosen` is by row."""
-        return np.append(0, chosen[self.rows].cumsum())
+        sums = np.zeros(len(self.rows) + 1, np.int32)
+        chosen[self.rows].cumsum(out=sums[1:])
+        return sums
 
     def whole(self, windows: Windows) -> Windows:
         """All reviews of each window's node."""
-        return self._nodes.take(self.node[windows.first])
+        return self.nodes.take(self.node[windows.first])
 
     def length(self, windows: Windows) -> Array:
         """On the site's clock."""
@@ -66,17 +73,21 @@ class Timeline:
 
     def widened(self, windows: Windows) -> Windows:
         """By their own length on either side."""
-        clock = 4 * self.node + np.maximum.accumulate(4 * self.node + self.opens) % 4
-        length = self.length(windows)
+        clock, length = self._clock, self.length(windows)
         first = clock.searchsorted(clock[windows.first] - length)
         return Windows(first, clock.searchsorted(clock[windows.last] + length, "right") - 1)
 
+    @cached_property
+    def _clock(self) -> Array:
+        """Rises along the timeline, and leaves room between one node and the next."""
+        return np.maximum.accumulate(4 * self.node + self.opens)
+
     def best_windows(
-        self, chosen: Array, least_share: float, score: Callable[[Windows], Array]
+        self, chosen: Array, may_score: Sieve, score: Callable[[Windows], Array]
     ) -> Windows:
         """Windows with a score above 0 that do not overlap, best first on each node.
 
-        They begin and end with a `chosen` review, and those are `least_share` of them or more.
+        They begin and end with a `chosen` review. `may_score` spares most of them the scoring.
         """
         places = np.flatnonzero(chosen[self.rows])
         node = self.node[places]
@@ -86,9 +97,7 @@ class Timeline:
 
         def scored(first: Array, last: Array) -> Array:
             count, windows = last - first + 1, Windows(places[first], places[last])
-            likely = np.flatnonzero(
-                (count >= self._fewest) & (count >= least_share * windows.sizes)
-            )
+            likely = np.flatnonzero((count >= self._fewest) & may_score(windows, count))
             scores = np.zeros(len(first))
             scores[likely] = score(windows.take(likely))
             return scores

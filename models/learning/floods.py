@@ -16,7 +16,7 @@ _FEWEST_PRODUCTS = 10
 def flooded(reviews: Rows, tries: Array, usual_share: float | None = None) -> Array:
     """Which reviews lie in such a period. `tries` is how far each could have been reported yet.
 
-    A caught campaign also fills a period with reports, but not across products and mild ratings.
+    A caught campaign also fills a period with reports, but not across products and ratings.
     """
     reported = (reviews["filter"] == FAKE) & (tries > 0)
     if np.count_nonzero(reported) < _FEWEST_REPORTS:
@@ -25,18 +25,20 @@ def flooded(reviews: Rows, tries: Array, usual_share: float | None = None) -> Ar
     edges = np.quantile(times[:: len(times) // 20_000 + 1], np.arange(1, count) / count)
     period = edges.searchsorted(times)
 
-    def share(among: Array) -> Array:
-        reports, chances = (np.bincount(period, each * among, count) for each in (reported, tries))
-        return reports / np.maximum(chances, _FEWEST_REPORTS)
+    def totals(among: Array | bool) -> list[Array]:
+        return [np.bincount(period, each * among, count) for each in (reported, tries)]
 
-    shares = share(np.ones(len(reviews), bool))
+    reports, chances = totals(True)
+    shares = reports / np.maximum(chances, _FEWEST_REPORTS)
     if usual_share is None:
         usual_share = float(np.quantile(shares[shares > 0], 0.25))
     flood = shares >= max(_FLOODED_SHARE, _TIMES_THE_USUAL * usual_share)
     if not flood.any():
         return flood[period]
-    if (mild := (reviews["rating"] >= 15) & (reviews["rating"] <= 45)).any():
-        flood &= share(mild) >= _FLOODED_SHARE
+    stars = (reviews["rating"] + 5) // 10
+    for each in np.unique(stars):
+        reports, chances = totals(stars == each)
+        flood &= reports + 1 >= _FLOODED_SHARE * chances
     if (products := reviews["product"].copy()).any():
         periods, hit = Groups(period + 1), np.zeros(count)
         hit[periods.keys - 1] = periods.distinct(products * reported)

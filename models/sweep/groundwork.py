@@ -67,5 +67,4 @@ def _crowds(
     bystanders = np.zeros(len(reviews), bool)
     bystanders[surging.rows] = opposed & (~honest & (pushed > 0))[surging.group]
     bystanders &= ~coordinated & (tenths > 0)
-    blanks = {(PRODUCT.column, name): crowd for name in ("burst_expected", "burst_alike")}
-    return blanks | {(PRODUCT.column, name): bystanders for name in ("burst_", "season_")}
+    return {(PRODUCT.column, "burst_"): crowd | bystanders, (PRODUCT.column, "season_"): bystanders}

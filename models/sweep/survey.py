@@ -5,7 +5,7 @@ Robberechts and Davis, ECML 2019."""
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp, xlogy
+from scipy.special import logsumexp
 
 from shillwatch.models.arrays import Array
 from shillwatch.models.coordination.members import Members
@@ -36,9 +36,12 @@ _COVERAGES, _COVERAGE_CHANCES = np.array([1, 0.25, 0.06, 0.003]), np.array([0.9,
 # normal distribution.
 _MISJUDGED = np.linspace(-4, 4, 81)
 _USUAL_LOG_ODDS = -1.5  # where day-one scores are centred, so that no few outliers take all
-_LARGEST_DISCOUNT = 1.5
+# An unwatched kind is taken to have at least this ratio of the others' share of fakes, and loses at
+# most so much of its log-odds.
+_LEAST_RATIO, _LARGEST_DISCOUNT = 0.08, 1.5
 _NODE_KINDS = ("source", "target", "category", "subnet", "season", "burst")
 _FEWEST_GROUPS = 5
+_LEAST_TOLD = 0.15  # of all reports, that the large groups must stand for to speak for the small
 # Blind groups are believed from this share on, if they explain the reports so many nats better.
 _LEAST_SHARE, _LEAST_GAIN = 0.15, 8
 _CAMPAIGN_REPORT_RATE = 0.25  # the least that is expected of a filter that sees a campaign
@@ -141,12 +144,12 @@ def _watched_kinds(spots: BlindSpots, graph: Hindsight, reports: Reports, chance
         kinds = trait.kind_of(reports.reviews).astype(np.intp)
         found, expected = _by_kind(kinds, reports.unprompted, chances * reports.maturity * watched)
         rates = expected[:, None, None] * _COVERAGES[:, None] * np.exp(_MISJUDGED)
-        fit = xlogy(found[:, None, None], rates) - rates - _MISJUDGED**2 / 2
+        fit = log_likelihood(found[:, None, None], rates) - _MISJUDGED**2 / 2
         if (audited & reports.reported).any():
             # An audit draws among the reviews that the filter has left.
             fakes, usual = _by_kind(kinds, audited & reports.reported, chances * audited)
             rates = usual[:, None, None] * np.exp(_MISJUDGED)
-            fit += xlogy(fakes[:, None, None], rates) - rates
+            fit += log_likelihood(fakes[:, None, None], rates)
         belief = logsumexp(np.nan_to_num(fit), axis=2) + np.log(_COVERAGE_CHANCES)
         belief = np.exp(belief - logsumexp(belief, axis=1, keepdims=True))
         coverage = np.where(belief[:, 0] < 0.5, np.exp(belief @ np.log(_COVERAGES)), 1)
@@ -188,6 +191,8 @@ def _discount_kinds(
             gap = max(looks[reports.unprompted].mean() - usual, 1e-3)
             for spot in blind:
                 ratio = 1 + (looks[kinds == spot.kind].mean() - usual) / gap * (1 - share) / share
+                # Less what the model expects of the kind already.
+                ratio = max(ratio, _LEAST_RATIO) / (chances[kinds == spot.kind].mean() / share)
                 spot.discount = float(np.log(np.clip(ratio, np.exp(-_LARGEST_DISCOUNT), 1)))
 
 
@@ -197,7 +202,7 @@ def _watched_groups(
     spots, watched = [], np.ones(graph.size, np.float32)
     nodes = [node for kind in _NODE_KINDS for node in graph.groups if node.kind == kind]
     for node in nodes:
-        counted = graph.counts_on(node.scope) & graph.groups[node].present
+        counted = ~np.isnan(graph.evidence[node.scope, f"{node.kind}_reported"])
         tries = reports.maturity * watched * counted
         if found := _blind_groups(node, graph.groups[node], reports.unprompted, chances, tries):
             spots.append(found[0])
@@ -216,6 +221,8 @@ def _blind_groups(
     evenly = counts.sum() / max(expected.sum(), 1e-9)
     telling = expected * evenly >= 1
     if np.count_nonzero(telling) < _FEWEST_GROUPS or not counts[telling].any():
+        return None
+    if expected[telling].sum() < _LEAST_TOLD * expected.sum():
         return None
     counts, expected = counts[telling], expected[telling]
     share, scale = 0.3, evenly

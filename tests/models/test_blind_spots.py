@@ -1,15 +1,20 @@
 """Filters that do not report at random, and data that is not what it seems."""
 
+from functools import cache
+
 import numpy as np
 import polars as pl
 import pytest
 
 from benchmarks.cases import CROWDS, planted
+from benchmarks.quality import grade
 from shillwatch.models.alerts.outgoing import reasons_of
 from shillwatch.models.learning.diagnosis import blind_spot_lines, data_cautions
 from shillwatch.models.schema.fields import Schema
 from shillwatch.models.signals.definition import DEFINITIONS
 from shillwatch.replay.filters import FILTERS
+from shillwatch.replay.outcome import review_table, with_content
+from shillwatch.replay.runner import Replay
 from tests.models.sites import (
     DAY,
     START,
@@ -29,25 +34,26 @@ def model_of(replay):
     return replay.learner.registry.current()
 
 
-def flagged_fakes(replay, truth):
-    hidden = truth.filter(pl.col("fake") & ~pl.col("reported"))
-    return rows(replay.store, hidden["review_id"])["verdict"]["flagged"].sum()
-
-
-@pytest.fixture(scope="module")
-def without_labels():
-    return replayed(traffic(12_000).events.filter(type="review"))
+@cache
+def filtered(name):
+    """A site, its replay, and the exact outcome beside the truth. None has no reports."""
+    site, replay = traffic(12_000, text="none", filter=name or "random"), Replay()
+    replay.feed(site.events if name else site.events.filter(type="review"))
+    table = with_content(replay.store, review_table(replay.store, replay.sweep()))
+    return site, replay, table.select("review_id", "arrival_score", "score", "flagged")
 
 
 @pytest.mark.parametrize("name", FILTERS)
-def test_no_filter_makes_the_result_worse_than_none(without_labels, name):
-    site = traffic(12_000, filter=name)
-    replay = replayed(site.events)
-    assert hidden_ap(replay, site.truth) > hidden_ap(without_labels, site.truth) - 0.015
-    assert flagged_fakes(replay, site.truth) > 0.97 * flagged_fakes(without_labels, site.truth)
-    unknown = site.truth.with_columns(reported=False)  # as every review is on arrival
-    arrival = [hidden_ap(each, unknown, "arrival_score") for each in (replay, without_labels)]
-    assert arrival[0] > arrival[1] - 0.03
+def test_no_filter_makes_the_result_worse_than_none(name):
+    site, _, scores = filtered(name)
+    hidden_fakes = site.truth.filter(pl.col("fake") & ~pl.col("reported"))
+    with_it, without = (
+        [*grade(each, site.truth)[:2], each.join(hidden_fakes, on="review_id")["flagged"].sum()]
+        for each in (scores, filtered(None)[2])
+    )
+    assert with_it[0] > without[0] - 0.03, "on arrival"
+    assert with_it[1] > without[1] - 0.01, "after the sweep"
+    assert with_it[2] > without[2] * 0.97, "flagged"
 
 
 @pytest.mark.parametrize(
@@ -60,20 +66,20 @@ def test_no_filter_makes_the_result_worse_than_none(without_labels, name):
     ],
 )
 def test_each_blind_spot_is_named(name, words):
-    model = model_of(replayed(traffic(12_000, filter=name).events))
+    model = model_of(filtered(name)[1])
     assert words in " ".join(blind_spot_lines(Schema(), model))
     assert model.blind_spots.unwatched_fakes > 0.15
 
 
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_a_random_filter_has_no_blind_kinds_or_groups(seed):
-    spots = model_of(replayed(traffic(8_000, seed).events)).blind_spots
+    spots = model_of(replayed(traffic(8_000, seed, text="none").events)).blind_spots
     assert (spots.kinds, spots.groups, spots.hedge) == ([], [], 0)
     assert spots.unwatched_fakes < 0.1
 
 
 def test_audits_reveal_a_kind_that_the_filter_mostly_misses():
-    site = traffic(12_000, reported=0.6)
+    site = traffic(12_000, reported=0.6, text="none")
     ratings = site.events.filter(type="review").select("review_id", "rating")
     low = ratings.filter(pl.col("rating") == 1)["review_id"]
     missed = (pl.col("type") == "label") & pl.col("review_id").is_in(low.implode())
@@ -91,7 +97,7 @@ def test_audits_reveal_a_kind_that_the_filter_mostly_misses():
 
 
 def test_audits_correct_the_scores_in_a_blind_kind():
-    site = traffic(12_000, filter="praise")
+    site = traffic(12_000, text="none", filter="praise")
     reviews = site.truth.join(site.events.filter(type="review"), on="review_id")
     low = reviews.filter(pl.col("rating") < 5, pl.col("campaign").is_null())
     drawn, others = low[::4], low[1::4]
@@ -107,7 +113,7 @@ def test_audits_correct_the_scores_in_a_blind_kind():
 
 
 def test_a_period_in_which_everything_is_reported_teaches_nothing():
-    site = traffic(12_000)
+    site = traffic(12_000, text="none")
     last = site.events.filter(type="review").tail(1_200)
     flood = [
         label(each, (time - START) / DAY) for each, time in last["review_id", "time"].iter_rows()
@@ -123,7 +129,10 @@ def test_a_period_in_which_everything_is_reported_teaches_nothing():
 
 
 def test_a_filter_that_catches_every_fake_is_no_flood():
-    assert model_of(replayed(traffic(8_000, reported=1, fake_share=0.3).events)).flood is None
+    assert (
+        model_of(replayed(traffic(8_000, reported=1, fake_share=0.3, text="none").events)).flood
+        is None
+    )
 
 
 @pytest.mark.parametrize(
@@ -135,7 +144,7 @@ def test_a_filter_that_catches_every_fake_is_no_flood():
     ],
 )
 def test_a_value_that_everyone_shares_is_as_none(column, values, words):
-    site = traffic(8_000)
+    site = traffic(8_000, text="none")
     shared = pl.Series(values).gather(np.arange(len(site.events)) % len(values))
     replays = [
         replayed(
@@ -205,3 +214,11 @@ def test_every_alert_of_the_model_has_a_reason_of_substance():
     assert len(alerted)
     for reasons in reasons_of(Schema(), alerted):
         assert {reason.code for reason in reasons} - circumstantial
+
+
+def test_a_large_site_with_a_random_filter_has_no_blind_spot():
+    """With very many reports, a slight misjudgement of a kind must not pass for blindness."""
+    replay = Replay(sweeping=False)
+    replay.feed(traffic(150_000, text="none", reported=1).events)
+    spots = replay.sweep().survey.spots
+    assert (spots.kinds, spots.groups) == ([], [])

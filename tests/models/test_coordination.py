@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from benchmarks.cases import ATTACKS, CROWDS, Case, marked_shares, planted
 from shillwatch.models.coordination.search import find_coordination
+from shillwatch.models.detector import Detector
 from shillwatch.models.graph.hindsight import Hindsight
 from shillwatch.models.schema.fields import Schema
 from shillwatch.replay.outcome import review_table, with_content
@@ -21,7 +22,6 @@ from tests.models.sites import (
     label,
     merged,
     open_alerts,
-    replayed,
     review,
     rows,
     traffic,
@@ -45,8 +45,8 @@ FARM_IDS = [each["review_id"] for each in FARM]
 
 
 def swept_once(events):
-    replay = Replay(sweeping=False)
-    replay.feed(events)
+    replay = Replay()
+    Detector(replay.store).process(events)
     return replay, with_content(replay.store, review_table(replay.store, replay.sweep()))
 
 
@@ -87,7 +87,7 @@ def test_a_farm_is_found_in_an_export_without_times():
 
 
 def test_an_unreported_farm_stays_open_until_a_person_decides():
-    replay = replayed(merged(SITE.events, FARM))
+    replay = swept_once(merged(SITE.events, FARM))[0]
     before = rows(replay.store, FARM_IDS)
     (key,) = set(before["campaign"].tolist())
     alert = open_alerts(replay.store)[f"campaign-{key:016x}"]
@@ -114,7 +114,7 @@ def test_an_unreported_farm_stays_open_until_a_person_decides():
 def test_confirming_a_few_reviews_lifts_the_rest():
     boost = Case("boost", "product_id", days=10, ratings=(5,))
     events, listed = planted(SITE.events, SITE.truth, (boost,), (20,))
-    replay, ids = replayed(events), listed["review_id"].to_list()
+    replay, ids = swept_once(events)[0], listed["review_id"].to_list()
     before = rows(replay.store, ids[3:])["verdict"]["score"].mean()
     replay.feed(frame(label(each, 181, source="analyst") for each in ids[:3]))
     replay.sweep()
@@ -136,7 +136,7 @@ def test_rings_of_copies_stay_flagged_when_a_few_of_each_are_reported():
         for n in range(10)
     ]
     reports = [label(f"x{ring}-{n}", 55 + 15 * ring) for ring in range(7) for n in range(3)]
-    replay = replayed(merged(SITE.events, copies + reports))
+    replay = swept_once(merged(SITE.events, copies + reports))[0]
     assert rows(replay.store, [each["review_id"] for each in copies])["verdict"]["flagged"].all()
 
 
@@ -155,7 +155,7 @@ def test_a_surge_raises_a_product_alert_that_accuses_nobody():
     site = traffic(12_000, 3, fake_share=0)
     events, listed = planted(site.events, site.truth, CROWDS[:1], (40,))
     (product,) = events.join(listed, on="review_id")["product_id"].unique()
-    replay = replayed(events)
+    replay = swept_once(events)[0]
     alert = open_alerts(replay.store, "product")[product]
     assert alert.score < 0.3
     assert alert.reasons[0].code == "surge"
