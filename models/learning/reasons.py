@@ -44,3 +44,14 @@ def strongest_reasons(
         chosen = np.where(found[:, None], shown[place, :, columns], 0)
         kept["values"] = np.where(exact[place], chosen, chosen.round(1))
     return reasons
+
+
+def led_by(reasons: Array, number: int, weights: Array, values: Array) -> Array:
+    """The reasons with that of one of the review's own signals first, and `weights` added to it."""
+    its_own = reasons["signal"] == number
+    led = np.zeros_like(reasons)
+    others = np.argsort(its_own, axis=1, kind="stable")[:, :-1]
+    led[:, 1:] = np.take_along_axis(reasons, others, axis=1)
+    led["signal"][:, 0], led["values"][:, 0, 0] = number, values
+    led["weight"][:, 0] = weights + (reasons["weight"] * its_own).sum(axis=1)
+    return led

@@ -77,14 +77,18 @@ def lone_wording(
     )
 
 
+COORDINATED = 7
+
+
 @signal(
-    7,
+    COORDINATED,
     "It acts together with {0:other review} in a way that chance does not explain",
     shows=["coordinated_with"],
-    prior=(1,),
+    prior=(0,),
     show_if=some,
 )
 def coordinated(coordinated_with: Array) -> Features:
+    # Beside what this weight learns, the sweep gives every such review a least score.
     return (coordinated_with > 0,)
 
 

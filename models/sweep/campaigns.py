@@ -14,7 +14,7 @@ from shillwatch.models.state.rows import authors_of
 
 FEWEST_REVIEWS = 4
 FEWEST_ACCOUNTS = 3
-_CANDIDATE = 0.3  # a review with this score can be part of a campaign whose mean is high enough
+CANDIDATE = 0.3  # a review with this score can be part of a campaign whose mean is high enough
 # A node ties its candidates together if this share of its reviews is expected to be fake, and
 # as long as they follow one another within this many days.
 _TIES = {
@@ -32,7 +32,7 @@ def find_campaigns(
     graph: Hindsight, reviews: Rows, scores: Array, coordinated: Members, threshold: float
 ) -> Keys:
     """Each review's campaign key, or 0. A campaign keeps the key that most members had before."""
-    rows = np.flatnonzero(scores >= min(_CANDIDATE, threshold))
+    rows = np.flatnonzero(scores >= min(CANDIDATE, threshold))
     rows = rows[reviews["key"][rows].argsort()]  # so that the order of the rows decides nothing
     candidate, node = _ties(graph, reviews, rows, scores)
     place = np.full(len(reviews), -1)

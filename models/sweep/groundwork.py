@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shillwatch.models.arrays import Array, Rows
+from shillwatch.models.arrays import Array
+from shillwatch.models.coordination.members import Members
 from shillwatch.models.coordination.search import Coordination, find_coordination
 from shillwatch.models.graph.commonplace import Commonplace, commonplace_links, with_default_texts
 from shillwatch.models.graph.evidence import Blanks, with_blanks
@@ -12,11 +13,12 @@ from shillwatch.models.graph.hindsight import Hindsight
 from shillwatch.models.learning.reports import Reports
 from shillwatch.models.schema.fields import PRODUCT, USER, Schema
 from shillwatch.models.state.rows import FAKE, GENUINE
+from shillwatch.models.sweep.campaigns import CANDIDATE
 from shillwatch.models.sweep.survey import campaign_watched_chance
 
 # The chance of being fake, for a review of a group that has no ordinary traffic in it.
 _SURENESS = 0.9
-_EVEN = 0.51  # the least of it, which keeps the group's alert open
+_OPEN = 0.52  # a mean score a little above the default threshold of alerts
 _OPPOSED_TENTHS = 18
 
 
@@ -38,22 +40,27 @@ def lay_groundwork(schema: Schema, reports: Reports, trusted: Blanks) -> Groundw
     coordination = find_coordination(graph, reviews, innocent)
 
     members = coordination.members
-    # A filter that looks at a group has a say on its reviews, and the learned model speaks for it.
-    unwatched = 1 - campaign_watched_chance(members, reports)[members.group]
-    sureness = _EVEN + (_SURENESS * members.purity - _EVEN) * unwatched
-    confirmed = members.totals(reviews["analyst"] == FAKE)[members.group]
-    least = members.highest(1 - (1 - sureness) / (1 + confirmed), graph.size)
+    least = members.highest(_least_chances(members, reports), graph.size)
     graph.add_coordination(members.highest(np.bincount(members.group)[members.group], graph.size))
     commonplace = with_default_texts(commonplace, reviews, least > 0, reports.reported)
-    graph.ignore(commonplace.blanks(reviews) | _crowds(coordination, reviews, reports, least > 0))
+    graph.ignore(commonplace.blanks(reviews) | _crowds(coordination, reports, least > 0))
     return Groundwork(graph, commonplace, coordination, least)
 
 
-def _crowds(
-    coordination: Coordination, reviews: Rows, reports: Reports, coordinated: Array
-) -> Blanks:
+def _least_chances(members: Members, reports: Reports) -> Array:
+    """Where the filter looks at a group, the learned model knows its reviews best. They then get
+    only what keeps the group's alert open."""
+    reported = members.totals(reports.reported) / np.bincount(members.group)
+    to_stay_open = np.maximum(1 - (1 - _OPEN) / np.maximum(1 - reported, 1e-6), CANDIDATE)
+    watched = campaign_watched_chance(members, reports)[members.group]
+    chances = watched * to_stay_open[members.group] + (1 - watched) * _SURENESS * members.purity
+    confirmed = members.totals(reports.reviews["analyst"] == FAKE)[members.group]
+    return 1 - (1 - chances) / (1 + confirmed)
+
+
+def _crowds(coordination: Coordination, reports: Reports, coordinated: Array) -> Blanks:
     """A surge that shows no coordination and draws no reports is held against nobody."""
-    surging = coordination.surging
+    surging, reviews = coordination.surging, reports.reviews
     sizes = np.bincount(surging.group)
     honest = 4 * surging.totals(coordinated) < sizes
     honest &= surging.totals(reports.reported) <= 2 * reports.reported.mean() * sizes

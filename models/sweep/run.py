@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import logit
 
 from shillwatch.models.alerts.verdicts import overruled
 from shillwatch.models.arrays import Array, Keys, Rows
-from shillwatch.models.graph.evidence import Blanks, subset
+from shillwatch.models.graph.evidence import REVIEW, Blanks, subset
 from shillwatch.models.graph.hindsight import Hindsight
 from shillwatch.models.graph.nodes import DAY
 from shillwatch.models.graph.trust import trusted_reviews
@@ -15,10 +16,12 @@ from shillwatch.models.learning.calibration import best_threshold
 from shillwatch.models.learning.fitting import site_norms
 from shillwatch.models.learning.judging import CIRCUMSTANTIAL_FROM, judge
 from shillwatch.models.learning.model import Model
+from shillwatch.models.learning.reasons import led_by
 from shillwatch.models.learning.regression import sigmoid
 from shillwatch.models.learning.reports import Reports
 from shillwatch.models.learning.scorer import Scorer
 from shillwatch.models.schema.fields import Schema
+from shillwatch.models.signals.review import COORDINATED
 from shillwatch.models.state.keyed_rows import KeyIndex
 from shillwatch.models.state.rows import labels_of
 from shillwatch.models.sweep.campaigns import find_campaigns
@@ -29,6 +32,7 @@ from shillwatch.models.sweep.survey import Survey, survey
 from shillwatch.models.text.learner import TextLearner
 
 _BUDGET_DAYS = 30
+_ORDERING = 0.1
 _JUDGED_AT_ONCE = 16_384
 _MOST_FOR_THRESHOLD = 50_000
 
@@ -75,7 +79,17 @@ class Sweep:
         return overruled(self.labels, self.model_scores >= self.inference.scorers.review.threshold)
 
     def reasons(self, rows: Array) -> Array:
-        return _judged(self.graph.schema, self.inference, self.survey, self.reports, rows)[1]
+        by_model, reasons = _judged(
+            self.graph.schema, self.inference, self.survey, self.reports, rows
+        )
+        if (together := self.ground.least_scores[rows] > 0).any():
+            before, after = np.clip([by_model, self.model_scores[rows]], 1e-4, 1 - 1e-4)[
+                :, together
+            ]
+            others = self.inference.evidence[REVIEW, "coordinated_with"][rows[together]]
+            raised = np.maximum(logit(after) - logit(before), 0)
+            reasons[together] = led_by(reasons[together], COORDINATED, raised, others)
+        return reasons
 
 
 def run_sweep(
@@ -98,14 +112,16 @@ def run_sweep(
     inference = collective.infer(text, norms)
 
     scores = _scores(schema, inference, found, reports)
-    scores = np.maximum(scores, least + (1 - least) * scores / 4)  # which keeps their order
     scorer, unlabelled = inference.scorers.review, np.flatnonzero(labels == 0)
     if scorer.calibrated and not frozen:
-        some = scores[unlabelled[:: len(unlabelled) // _MOST_FOR_THRESHOLD + 1]]
-        scorer.threshold = best_threshold(some, np.ones(len(some)))
-        fakes = overruled(reports.labels, scores) + 1e-9
-        watched = reports.watched * found.groups
-        found.spots.unwatched_fakes = float(np.average(1 - watched, weights=fakes))
+        some = unlabelled[:: len(unlabelled) // _MOST_FOR_THRESHOLD + 1]
+        scorer.threshold = best_threshold(np.maximum(scores, least)[some], np.ones(len(some)))
+    # A coordinated review is always flagged, and the model still orders such reviews.
+    floor = np.maximum(least, np.float32(scorer.threshold)) * (least > 0)
+    scores = np.maximum(scores, floor + (1 - floor) * scores * _ORDERING)
+    if scorer.calibrated and not frozen:
+        unwatched, fakes = 1 - reports.watched * found.groups, overruled(reports.labels, scores)
+        found.spots.unwatched_fakes = float(np.average(unwatched, weights=fakes + 1e-9))
     suspected = overruled(reports.labels, scores)
     open_to_alert = unlabelled[~reviews["deleted"][unlabelled]]
     ages = reports.now - reviews["time"][open_to_alert]
