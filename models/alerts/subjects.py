@@ -63,9 +63,7 @@ def subject_alerts(store: Store, subjects: Rows) -> list[Alert]:
 
 
 def _alerts(kind: str, rows: Rows, ids: list[str]) -> list[Alert]:
-    reasons = _reasons(rows)
-    if kind == PRODUCT.name:
-        reasons = [[surge, *others] for surge, others in zip(_surges(rows), reasons, strict=True)]
+    reasons = [[surge] for surge in _surges(rows)] if kind == PRODUCT.name else _reasons(rows)
     return alerts_from(kind, rows, ids, rows["verdict"]["calibrated"], reasons)
 
 

@@ -8,6 +8,7 @@ from shillwatch.models.learning.model import Model
 from shillwatch.models.schema.fields import Schema
 from shillwatch.models.sentences import counted, filled, plural
 
+_SILENT_BY_CHANCE = 0.1
 _GROUPS = {
     "subnet": "subnets",
     "season": "{field}s' seasons of three months",
@@ -31,7 +32,7 @@ def blind_spot_lines(schema: Schema, model: Model) -> list[str]:
         "reports draw next to none."
         for spot in spots.groups
     ]
-    if spots.silent_campaigns:
+    if spots.silent_campaigns > _SILENT_BY_CHANCE * spots.campaigns:
         lines.append(
             f"{spots.silent_campaigns:,} of {counted(spots.campaigns, 'larger group')} of reviews "
             "that act together drew next to no reports."

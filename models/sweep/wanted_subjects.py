@@ -50,6 +50,7 @@ def _surging_products(sweep: Sweep) -> Rows:
     rows = _summaries(sweep, members, inside, np.arange(len(latest)))
     rows["kind"], rows["field"] = Kind.LINK, sweep.graph.schema.position(PRODUCT)
     rows["surge"], rows["verdict"]["flagged"] = surges[latest], True
+    rows["verdict"]["score"] = rows["reported"] = rows["flagged"] = 0  # it accuses nobody
     return rows
 
 

@@ -13,6 +13,7 @@ def summary_lines(findings: Findings, metrics: Metrics) -> list[str]:
     """No line holds anything that a reviewer wrote."""
     rejected = f", set aside {counted(findings.rejected, 'row')}" if findings.rejected else ""
     nouns = {link.name: link.noun for link in findings.schema.links if link != USER}
+    nouns["product"] = "surging product"
     alerts = [counted(n, nouns.get(kind, kind)) for kind, n in metrics["open_alerts"].items()]
     lines = [
         f"Scored {counted(metrics['reviews'], 'review')}{rejected}; "

@@ -157,7 +157,7 @@ def test_a_surge_raises_a_product_alert_that_accuses_nobody():
     (product,) = events.join(listed, on="review_id")["product_id"].unique()
     replay = swept_once(events)[0]
     alert = open_alerts(replay.store, "product")[product]
-    assert alert.score < 0.3
+    assert alert.score == 0
     assert alert.reasons[0].code == "surge"
     assert 40 <= int(alert.reasons[0].text.split()[2]) <= 45
     assert not set(listed["review_id"]) & open_alerts(replay.store, "review").keys()
