@@ -156,9 +156,9 @@ def comparison(sources: dict[str, Source], seeds: range) -> Iterator[list[str]]:
 
 
 def blind_filters(sources: dict[str, Source], seeds: range) -> Iterator[list[str]]:
-    yield ["Data", "Filter", "Shillwatch", "Labels removed", *BASELINES.values()]
+    yield ["Data", "Filter", "Shillwatch", "Labels removed", "Nightly LightGBM", "Vowpal Wabbit"]
     methods = [shillwatch, lambda events: shillwatch(events.filter(type="review"))]
-    methods += [partial(baseline, learner) for learner in BASELINES]
+    methods += [partial(baseline, learner) for learner in ("nightly", "vw")]
     for name, source in sources.items():
         more = ("campaigns", "kind", "newcomers") if source is simulated else ("newcomers",)
         for blindness in ("groups", "praise", *more):

@@ -20,6 +20,8 @@ _FEWEST_ON_A_LINK = 50
 _LARGE_SHARE, _NEARLY_ALL = 0.1, 0.8
 _LIKE_THE_OTHERS = 0.15  # how far its share of five-star, or of one-star, reviews may be off
 _FEWEST_AUTHORS_OF_A_TEXT = 8
+# Copies that nearly all give one extreme rating are a default only if they are many.
+_ONE_SIDED, _FEWEST_OF_ONE_SIDE = 0.9, 50
 _MOST_TEXTS = 1_000
 _LASTING_DAYS = 15  # a standard deviation of their times, as of reviews spread over two months
 
@@ -78,6 +80,9 @@ def with_default_texts(
     texts, copies = Groups(keys[rows]), reviews.take(rows)
     default = texts.distinct(authors_of(copies)) >= _FEWEST_AUTHORS_OF_A_TEXT
     default &= _lasting(texts, copies, np.std(reviews["time"]))
+    extremes = copies["rating"] > 45, (copies["rating"] > 0) & (copies["rating"] < 15)
+    one_sided = np.maximum(*map(texts.totals, extremes)) >= _ONE_SIDED * texts.sizes
+    default &= ~one_sided | (texts.sizes >= _FEWEST_OF_ONE_SIDE)
     default &= 2 * texts.totals(coordinated[rows]) < texts.sizes
     default &= texts.totals(reported[rows]) <= 2 * reported.mean() * texts.sizes + 1
     chosen = np.flatnonzero(default)[np.argsort(-texts.sizes[default], kind="stable")][:_MOST_TEXTS]

@@ -19,6 +19,7 @@ _SHORT_STEP = 0.3  # after such a step, the last curvature still serves
 _LAST_STEP = 0.03
 _MOST_STEPS = 8
 _MOST_HALVINGS = 10
+_FEWER_THAN_A_FRAME = 32  # so many examples are scored sooner than a frame of them is built
 
 
 def sigmoid(logits: Array) -> Array:
@@ -56,6 +57,14 @@ def regression_with(weights: dict[Any, float], intercept: float = 0.0) -> Logist
 def as_frame(features: Array, names: Sequence[str]) -> pl.DataFrame:
     """A matrix with a row for each feature, as the frame that River takes."""
     return pl.DataFrame(features.T, list(names), orient="row")
+
+
+def chances_of(regression: LogisticRegression, features: Array, names: Sequence[str]) -> Array:
+    if features.shape[1] <= _FEWER_THAN_A_FRAME:
+        examples = (dict(zip(names, values, strict=True)) for values in features.T.tolist())
+        return np.array([regression.predict_proba_one(example)[True] for example in examples])
+    chances: Any = regression.predict_proba_many(as_frame(features, names))
+    return chances["True"].to_numpy()
 
 
 class ReportLoss(optim.losses.BinaryLoss):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from functools import cache, cached_property
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -12,7 +11,7 @@ from shillwatch.models.arrays import Array
 from shillwatch.models.graph.evidence import Evidence, subset
 from shillwatch.models.learning.features import INTERCEPT, Features
 from shillwatch.models.learning.reasons import strongest_reasons
-from shillwatch.models.learning.regression import as_frame, regression_with
+from shillwatch.models.learning.regression import chances_of, regression_with
 from shillwatch.models.schema.fields import Schema
 from shillwatch.models.signals import Norms, Signal, signals_of, unaided_signals
 
@@ -72,12 +71,10 @@ class Scorer(msgspec.Struct, dict=True):
     ) -> tuple[Array, Array]:
         """Each review's chance of being fake, and the reasons for it."""
         features = self.features(signals, evidence, size, np.float64)
-        chances: Any = self.regression(schema).predict_proba_many(
-            as_frame(features.values, features.names)
-        )
+        chances = chances_of(self.regression(schema), features.values, features.names)
         parts = features.by_signal(self._weights_of(schema, features))
         reasons = strongest_reasons(features.signals, parts, evidence, size)
-        return chances["True"].to_numpy().astype(np.float32), reasons
+        return chances.astype(np.float32), reasons
 
     def log_odds_from(
         self, schema: Schema, signals: Iterable[Signal], evidence: Evidence, size: int

@@ -19,7 +19,7 @@ from shillwatch.models.text.model import TextModel
 from shillwatch.models.text.tokens import TEXTS_AT_ONCE, Terms, Tokens
 
 _SAMPLE = 16_000
-_MINI_BATCH = 2_000
+_MINI_BATCH = 600
 _FEWEST_REPORTS = 10
 _MOST_CACHED = 150_000
 # The share of a text's expected reports that behaviour decides. It is less than all, because what

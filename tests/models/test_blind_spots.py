@@ -222,3 +222,12 @@ def test_a_large_site_with_a_random_filter_has_no_blind_spot():
     replay.feed(traffic(150_000, text="none", reported=1).events)
     spots = replay.sweep().survey.spots
     assert (spots.kinds, spots.groups) == ([], [])
+
+
+def test_a_few_copies_that_all_praise_are_no_default_text():
+    site = traffic(4_000, 3, fake_share=0)
+    events, listed = planted(site.events, site.truth, CROWDS[-1:], (12,))
+    replay = replayed(events.with_columns(undated=True))
+    assert not model_of(replay).commonplace.texts
+    scores = rows(replay.store, listed["review_id"])["verdict"]["score"]
+    assert np.median(scores) > np.quantile(replay.reviews["verdict"]["score"], 0.98)

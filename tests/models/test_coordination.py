@@ -54,7 +54,7 @@ def swept_once(events):
 def marked():
     found = []
     for part in range(3):
-        events, listed = planted(SITE.events, SITE.truth, (ATTACKS + CROWDS)[part::3], (40,), part)
+        events, listed = planted(SITE.events, SITE.truth, (ATTACKS + CROWDS)[part::3], (60,), part)
         found.append(marked_shares(swept_once(events)[1], listed))
     return dict(pl.concat(found).select("case", "marked").iter_rows())
 
