@@ -138,7 +138,7 @@ class _Suspects:
     def _is_no_default_text(self, reworded: Array) -> Array:
         # A stretch of a default text's long life is no push, whoever happened to write then.
         copies = self._profile.timeline.whole(self._windows).sizes
-        whole = reworded | (self._windows.sizes >= _MOST * copies)
+        whole = reworded | (self._groups.sizes >= _MOST * copies)
         new = self._new & (self._found.accounts >= BEYOND_LUCK)
         many_rewordings = reworded & (self._accounts >= 2 * FEWEST_REVIEWS)
         return self._overlapping | many_rewordings | (whole & (self._brief | new))

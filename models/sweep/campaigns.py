@@ -43,7 +43,11 @@ def find_campaigns(
     clusters = Groups(_clusters(len(rows), candidate, node) + 1)
     authors = authors_of(reviews)[rows]
     worthy = (clusters.sizes >= FEWEST_REVIEWS) & (clusters.distinct(authors) >= FEWEST_ACCOUNTS)
-    worthy &= clusters.totals(scores[rows]) >= threshold * clusters.sizes
+    # The reviews that were found together keep it open, whichever others have joined them.
+    core = np.isin(rows, coordinated.rows)
+    margins = scores[rows] - threshold
+    firm = (clusters.totals(core) >= FEWEST_REVIEWS) & (clusters.totals(margins * core) >= 0)
+    worthy &= firm | (clusters.totals(margins) >= 0)
     members, cluster = rows[worthy[clusters.member]], clusters.member[worthy[clusters.member]]
     campaigns = np.zeros(len(reviews), np.uint64)
     campaigns[members] = _lasting_keys(

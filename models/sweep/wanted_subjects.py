@@ -21,7 +21,7 @@ def wanted_subjects(sweep: Sweep, stored: Rows) -> Rows:
             groups[Kind.LINK, schema.position(link)] = members
     parts = [_surging_products(sweep)]
     for (kind, field), members in groups.items():
-        deserving = _are_suspect(sweep, members)
+        deserving = _are_suspect(sweep, members) | (kind == Kind.CAMPAIGN)
         deserving &= ~np.isin(members.keys, np.array([0, *spared], np.uint64))
         chosen = np.flatnonzero(deserving | np.isin(members.keys, alerted["key"]))
         parts.append(rows := _summaries(sweep, members, everything, chosen))

@@ -18,15 +18,13 @@ def honest_crowds(world: World, everyday: Columns, count: int) -> list[Columns]:
     while count:
         size = min(count, round(_SMALLEST * (largest / _SMALLEST) ** world.rng.random()))
         kind = len(crowds) % len(CROWD_KINDS)
-        crowds.append(
-            _crowd(world, everyday, CROWD_KINDS[kind], size) | {"crowd": np.full(size, kind)}
-        )
+        crowds.append(_crowd(world, everyday, len(crowds), size) | {"crowd": np.full(size, kind)})
         count -= size
     return crowds
 
 
-def _crowd(world: World, everyday: Columns, kind: str, size: int) -> Columns:
-    rng = world.rng
+def _crowd(world: World, everyday: Columns, number: int, size: int) -> Columns:
+    rng, kind = world.rng, CROWD_KINDS[number % len(CROWD_KINDS)]
     start = rng.uniform(0.3, 0.8) * world.days
     regulars = rng.binomial(size, rng.uniform(0.5, 0.9))
     people = stacked(
@@ -45,7 +43,7 @@ def _crowd(world: World, everyday: Columns, kind: str, size: int) -> Columns:
         angry = rng.choice([1.0, 2.0, 3.0], size, p=[0.65, 0.25, 0.1])
         return people | {"product": np.full(size, products[0]), "rating": angry, "time": during(2)}
     if kind == "launch":
-        product = np.full(size, rng.integers(2 * world.products, 2**30))
+        product = np.full(size, 2 * world.products + number)  # past those of the openings
         return people | {"product": product, "rating": anywhere["rating"], "time": during(10)}
     if kind == "campus":
         address = np.full(size, world.home_addresses(1)[0])

@@ -204,3 +204,11 @@ def test_any_small_site_gets_scores_between_zero_and_one(reviews):
     store = applied([review(f"r{n}", **fields) for n, fields in enumerate(reviews)])
     scores = Replay(store).sweep().scores
     assert ((scores >= 0) & (scores <= 1)).all()
+
+
+def test_a_farm_stays_open_when_the_filter_reports_only_a_few_of_it():
+    reports = [label(each, 125) for each in FARM_IDS[::12]]
+    replay = swept_once(merged(SITE.events, FARM + reports))[0]
+    (key,) = set(rows(replay.store, FARM_IDS)["campaign"].tolist())
+    assert f"campaign-{key:016x}" in open_alerts(replay.store)
+    assert rows(replay.store, FARM_IDS)["verdict"]["flagged"].all()

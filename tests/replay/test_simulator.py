@@ -176,3 +176,33 @@ def test_the_files_hold_the_simulation(tmp_path, text):
         [id_, str(int(fake)), str(int(reported)), campaign or "", kind or ""]
         for id_, fake, reported, campaign, kind in simulation.truth.iter_rows()
     ]
+
+
+@pytest.mark.parametrize(
+    ("name", "column"),
+    [("campaigns", "campaign"), ("kind", "campaign_kind"), ("products", "product_id")],
+)
+def test_a_blind_filter_sees_some_groups_and_none_of_the_others(name, column):
+    fakes = with_truth(reviews=20_000, text="none", filter=name).filter("fake")
+    groups = fakes.drop_nulls(column).group_by(column).agg(pl.len(), pl.mean("reported"))
+    large = groups.filter(pl.col("len") >= 20)["reported"]
+    assert 0.4 < (large == 0).mean() < 0.85
+    assert large.filter(large > 0).mean() > 0.5
+    assert fakes["reported"].mean() == pytest.approx(0.3, abs=0.05)
+
+
+def test_a_filter_changes_nothing_but_the_reports():
+    usual, praise = (with_truth(reviews=3_000, filter=name) for name in ("random", "praise"))
+    assert usual.drop("reported").equals(praise.drop("reported"))
+    assert praise.filter("reported")["rating"].unique().to_list() == [5]
+    with pytest.raises(UserError, match="`filter` must be one of random, campaigns"):
+        SimulationOptions(filter="groups")
+
+
+def test_crowds_are_honest_and_share_what_their_kind_does():
+    crowds = with_truth(reviews=6_000, crowds=True).drop_nulls("crowd")
+    assert not crowds["fake"].any()
+    assert set(crowds["crowd"]) == {"outage", "launch", "campus", "default_text"}
+    assert crowds.filter(crowd="default_text")["text"].n_unique() == 1
+    assert crowds.filter(crowd="outage")["rating"].max() <= 3
+    assert crowds.filter(crowd="campus")["ip"].n_unique() <= 4

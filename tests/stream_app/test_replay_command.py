@@ -10,6 +10,8 @@ import pytest
 from shillwatch.models.errors import UserError
 from shillwatch.replay import results
 from shillwatch.replay.out_folder import OutFolder
+from shillwatch.replay.simulator import SimulationOptions, simulate
+from shillwatch.replay.simulator.files import write_simulation
 
 COMMAND = Path(sys.executable).with_name("shillwatch")
 EXAMPLE = Path(__file__).parents[2] / "examples" / "reviews.csv"
@@ -163,3 +165,20 @@ def test_a_budget_without_sweeps_is_refused_and_not_ignored(run):
     result = run(EXAMPLE, "--out", "out", "--no-sweep", "--alert-budget", "5")
     assert result.returncode == 1
     assert "--no-sweep" in result.stderr
+
+
+def test_a_backtest_says_what_it_cannot_know(run, tmp_path):
+    """The labels mark only some kinds of campaign."""
+    site = simulate(SimulationOptions(12_000, seed=1, text="none", filter="kind"))
+    write_simulation(site, tmp_path, dump=True)
+    said = run("reviews.csv", "--reported", "0.3", "--out", "out").stdout
+    page = (tmp_path / "out/report.html").read_text()
+    for words in ("hidden by whole products", "Recall counts only the fakes that your labels mark"):
+        assert words in said
+        assert words in page
+    assert "act together drew next to no reports" in page
+    metrics = json.loads((tmp_path / "out/metrics.json").read_text())
+    assert metrics["hidden_groups"]["ap"] > 3 * metrics["hidden_groups"]["fake_share"]
+    others = site.truth.filter(pl.col("fake") & ~pl.col("reported"))
+    flags = pl.read_parquet(tmp_path / "out/scores.parquet").join(others, on="review_id")["flagged"]
+    assert flags.mean() > 0.55

@@ -17,9 +17,10 @@ from shillwatch.models.detector import Detector
 from shillwatch.models.errors import UserError
 from shillwatch.models.graph.nodes import count_changes
 from shillwatch.models.learning.model import Registry
-from shillwatch.models.schema.fields import IP
+from shillwatch.models.migrations import format_2
+from shillwatch.models.schema.fields import IP, Schema
 from shillwatch.models.schema.ids import field_key, review_key
-from shillwatch.models.state.rows import State
+from shillwatch.models.state.rows import State, copy_by_name
 from shillwatch.models.state.trail import read_trail
 from shillwatch.replay.snapshot import load_swept
 from shillwatch.stream_app.redis import Mirror, migration, open_store
@@ -28,7 +29,7 @@ from shillwatch.stream_app.web.access import Access
 from shillwatch.stream_app.web.app import create_app
 from shillwatch.stream_app.web.reader import MemoryRows, Reader
 from shillwatch.stream_app.web.site import Site
-from tests.models.sites import frame, on_arrival, row
+from tests.models.sites import SITE, frame, on_arrival, review, row
 
 FOLDER = Path(__file__).with_name("format-1")
 NEXT = json.loads((FOLDER / "next-review.json").read_text())
@@ -171,3 +172,20 @@ def test_a_worker_goes_on_from_a_migrated_state(client, settings, start_worker):
     until(lambda: worker.lines("Swept"))
     published = {each["review_id"] for each in read_topic(settings, settings.scores_topic)}
     assert {"probe", "unpublished"} <= published
+
+
+def test_a_live_state_of_format_2_with_rows_of_two_schemas_is_whole(settings):
+    store = open_store(settings)
+    Detector(store).process(frame([review("before", text="An early one", rating=4)]))
+    store.declare(SITE.declared)
+    Detector(store).process(frame([review("after", device_id="d1", verified=True)], SITE))
+    expected, client = all_rows(store), store.connection.client
+    old = np.zeros(2, format_2.row_type(store.schema, "reviews"))
+    copy_by_name(expected, old, {})
+    short = format_2.row_type(Schema(), "reviews").itemsize
+    page = f"{settings.namespace}:reviews:rows:0"
+    client.lset(page, 0, old[0].tobytes()[:short])
+    client.lset(page, 1, old[1].tobytes())
+    client.hset(f"{settings.namespace}:meta", "format", 2)
+    assert migration.migrate_state(Connection(settings)) == 2
+    assert all_rows(open_store(settings)).tobytes() == expected.tobytes()

@@ -15,12 +15,14 @@ from shillwatch.models.detector import Detector
 from shillwatch.models.errors import UserError
 from shillwatch.models.graph.nodes import count_changes
 from shillwatch.models.learner import Learner
+from shillwatch.models.learning.model import Model
 from shillwatch.models.schema.fields import Schema
 from shillwatch.models.state.memory_store import MemoryStore
 from shillwatch.models.state.rows import State
 from shillwatch.models.state.store import Changes, Conflict, Position
 from shillwatch.models.sweep.run import AlertPolicy
 from shillwatch.replay.simulator import SimulationOptions, simulate
+from shillwatch.stream_app import logs
 from shillwatch.stream_app.erasure import erase_now
 from shillwatch.stream_app.kafka.topics import create_topics
 from shillwatch.stream_app.redis import (
@@ -34,8 +36,10 @@ from shillwatch.stream_app.redis import (
 from shillwatch.stream_app.redis.backup import copy_state
 from shillwatch.stream_app.redis.connection import Connection
 from shillwatch.stream_app.redis.errors import LeaseLost, StateReplaced
-from shillwatch.stream_app.redis.presence import Lease
+from shillwatch.stream_app.redis.presence import Board, Lease
 from shillwatch.stream_app.redis.status import unpublished_commits
+from shillwatch.stream_app.sweeper.loop import SweepLoop
+from tests.models.sites import traffic
 
 
 def dump(settings):
@@ -300,3 +304,13 @@ def test_an_interrupted_restore_is_refused_until_it_is_done_again(settings, even
     assert revision_floor(store) > 1_000
     assert not unpublished_commits(store)
     assert_counts_follow_from_rows(store)
+
+
+def test_a_failed_fit_is_logged_and_counted(settings, monkeypatch):
+    store = open_store(settings)
+    Detector(store).process(traffic(1_000, text="none").events)
+    monkeypatch.setattr(Model, "is_finite", lambda _: False)
+    monkeypatch.setattr(logs, "warning", (warnings := []).append)
+    SweepLoop(store, settings).step()
+    assert Board(store.connection).failed_fits() == 1
+    assert warnings == ["A fit gave no finite weights. The model stays as it was"]

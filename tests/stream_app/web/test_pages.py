@@ -27,6 +27,8 @@ from shillwatch.stream_app.web.queries.neighbours import (
 from shillwatch.stream_app.web.queries.traffic import overview
 from shillwatch.stream_app.web.queries.word_weights import weighed_text
 from shillwatch.stream_app.web.reader import MemoryRows, Reader
+from tests.models.sites import merged, replayed, traffic
+from tests.models.sites import review as dated_review
 
 SECTIONS = ["/", "/?status=open", "/audit", "/decisions", "/overview", "/overview?days=0"]
 NOW = 1.8e9
@@ -223,3 +225,34 @@ def test_highest_is_the_start_of_a_full_sort(values, count):
     keys = np.random.default_rng(0).permutation(len(values))
     expected = sorted(range(len(values)), key=lambda at: (values[at], keys[at]), reverse=True)
     assert highest(np.array(values), keys, count).tolist() == expected[:count]
+
+
+def test_the_overview_names_blind_spots_and_what_is_ignored(client_of):
+    events = traffic(text="none", filter="praise").events
+    behind_a_proxy = events.with_columns(ip=pl.when(type="review").then(pl.lit("10.0.0.1")))
+    page = client_of(replayed(behind_a_proxy).store).get("/overview").text
+    assert "Reviews with 4 stars: 0 of" in page
+    assert "share 1 IP, as behind a proxy" in page
+
+
+def test_a_surge_waits_in_the_queue_only_while_it_is_news(client_of):
+    events = traffic(text="none", fake_share=0).events
+    products = events["product_id"].value_counts().sort("count", "product_id")["product_id"][-2:]
+    outages = [
+        dated_review(f"x{day}-{n}", day + n / 40, product_id=product, rating=1 + n % 3)
+        for product, day in zip(products, (100, 178), strict=True)
+        for n in range(40)
+    ]
+    client = client_of(replayed(merged(events, outages)).store)
+    found = {
+        status: {
+            each["subject"]
+            for each in client.get(
+                "/v1/alerts", params={"kind": "product", "status": status}
+            ).json()["alerts"]
+        }
+        for status in ("open", "waiting")
+    }
+    assert found["open"] >= set(products)
+    assert found["waiting"] == {products[1]}
+    assert "This accuses nobody" in client.get("/product", params={"id": products[0]}).text
