@@ -26,7 +26,8 @@ from shillwatch.models.coordination import surprise
 from shillwatch.models.schema.fields import Field, Schema
 from shillwatch.models.schema.frames import event_objects
 from shillwatch.models.state.memory_store import MemoryStore
-from shillwatch.models.sweep import collective, survey
+from shillwatch.models.survey import run as survey
+from shillwatch.models.sweep import collective
 from shillwatch.replay.filters import report_chances
 from shillwatch.replay.metrics import Ranking, flag_quality
 from shillwatch.replay.outcome import review_table, with_content

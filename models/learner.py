@@ -21,6 +21,7 @@ from shillwatch.models.learning.scorer import Scorer
 from shillwatch.models.signals import unaided_signals
 from shillwatch.models.state.rows import FAKE, State
 from shillwatch.models.state.store import Store
+from shillwatch.models.survey.run import survey_alone
 from shillwatch.models.sweep.run import AlertPolicy, Sweep, run_sweep
 from shillwatch.models.sweep.write_back import write_back
 from shillwatch.models.text.learner import TextLearner
@@ -98,11 +99,15 @@ class Learner:
         )
 
     @_surviving_failed_fits
-    def refit(self, reviews: Rows, now: float) -> Model:
-        """Fit the arrival and text models afresh, with the blind spots of the last sweep."""
+    def refit(self, reviews: Rows, now: float, *, surveying: bool = False) -> Model:
+        """Fit the arrival and text models afresh. Blind spots stay those of the last sweep, unless
+        it is `surveying` in its place."""
         catalogue, schema = self.registry.catalogue(), self._store.schema
         model, reports = self.registry.current(catalogue), Reports(reviews, now)
         if not catalogue.frozen and reports.posted.any():
+            if surveying:
+                spots, commonplace = survey_alone(schema, reviews, now)
+                model = msgspec.structs.replace(model, blind_spots=spots, commonplace=commonplace)
             evidence = stored_arrival_evidence(schema, reviews) if model.blind_spots.groups else {}
             read = model.reading(schema, reviews, evidence)
             reports = reports.within(read.kinds * read.groups * ~_in_unreported_campaign(reviews))

@@ -33,7 +33,7 @@ def review_table(store: MemoryStore, sweep: Sweep | None) -> pl.DataFrame:
     chosen = np.flatnonzero(explained)
     reasons: list[str] = []
     for piece in np.array_split(chosen, len(chosen) // _EXPLAINED_AT_ONCE + 1):
-        stored = sweep.reasons(piece) if sweep else verdicts["reasons"][piece]
+        stored = sweep.scoring.reasons(piece) if sweep else verdicts["reasons"][piece]
         reasons += reason_texts(store.schema, stored)
     in_campaign = np.flatnonzero(rows["campaign"])
     campaigns = [alert_id("campaign", key) for key in rows["campaign"][in_campaign].tolist()]

@@ -82,10 +82,10 @@ class Replay:
         if self.learner.can_go_on():
             self.learner.learn(self._now())
         else:
-            self._refit()
+            self.learner.refit(self.reviews, self._now())
 
     def _refit(self) -> None:
-        self.learner.refit(self.reviews, self._now())
+        self.learner.refit(self.reviews, self._now(), surveying=True)
 
     def _now(self) -> float:
         return recent_time(np.sort(self.reviews["time"][self.reviews["state"] == State.POSTED]))

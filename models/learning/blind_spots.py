@@ -91,9 +91,15 @@ class BlindSpots(msgspec.Struct):
     groups: list[BlindGroups] = []
     campaigns: int = 0  # of those found without reports, how many should have drawn some
     silent_campaigns: int = 0  # and how many of these drew none
-    # How far learned weights go back to day one's, where the filter misses whole kinds of campaign.
-    hedge: float = 0.0
+    # How far learned weights go back to day one's: since the filter misses whole kinds of campaign,
+    # and since its reports leave out what behaviour finds suspect.
+    campaign_hedge: float = 0.0
+    strangeness: float = 0.0
     unwatched_fakes: float = 0.0  # the estimated share of all fakes that lie in any blind spot
+
+    @property
+    def hedge(self) -> float:
+        return max(self.campaign_hedge, self.strangeness)
 
     def by_kind(self, schema: Schema, reviews: Rows) -> tuple[Array, Evidence]:
         """How far each review's kind is watched, and the evidence that follows."""

@@ -37,6 +37,11 @@ def blind_spot_lines(schema: Schema, model: Model) -> list[str]:
             f"{spots.silent_campaigns:,} of {counted(spots.campaigns, 'larger group')} of reviews "
             "that act together drew next to no reports."
         )
+    if spots.strangeness:
+        lines.append(
+            "The reports leave out much of what behaviour finds suspect. Until audits show that it "
+            "is innocent, scores rest more on behaviour than on them."
+        )
     return lines
 
 
@@ -53,7 +58,7 @@ def data_cautions(schema: Schema, model: Model) -> list[str]:
             values = counted(len(model.commonplace.links[link.column]), link.noun)
             cause = "a guest account" if link.kind == "author" else "behind a proxy"
             lines.append(
-                f"{reviews:,} of {counted(model.reviews, 'review')} share {values}, as "
+                f"{reviews:,} reviews share {values}, as "
                 f"{'with ' * (link.kind == 'author')}{cause}. They are scored as if they had no "
                 f"{link.noun}. Send each reviewer's own, if the site has it."
             )

@@ -61,7 +61,7 @@ def as_frame(features: Array, names: Sequence[str]) -> pl.DataFrame:
 
 def chances_of(regression: LogisticRegression, features: Array, names: Sequence[str]) -> Array:
     if features.shape[1] <= _FEWER_THAN_A_FRAME:
-        examples = (dict(zip(names, values, strict=True)) for values in features.T.tolist())
+        examples: Any = (dict(zip(names, values, strict=True)) for values in features.T.tolist())
         return np.array([regression.predict_proba_one(example)[True] for example in examples])
     chances: Any = regression.predict_proba_many(as_frame(features, names))
     return chances["True"].to_numpy()

@@ -13,7 +13,7 @@ from shillwatch.models.learning.features import INTERCEPT, Features
 from shillwatch.models.learning.reasons import strongest_reasons
 from shillwatch.models.learning.regression import chances_of, regression_with
 from shillwatch.models.schema.fields import Schema
-from shillwatch.models.signals import Norms, Signal, signals_of, unaided_signals
+from shillwatch.models.signals import Norms, Signal, signals_of
 
 DAY_ONE_INTERCEPT = -4.5
 _ROWS_AT_ONCE = 16_384  # so that the features stay in the processor's cache
@@ -57,11 +57,15 @@ class Scorer(msgspec.Struct, dict=True):
         """With weights moved by `share` of the way to those that it would have without reports."""
         if not share:
             return self
-        unaided = {name for signal in unaided_signals(schema) for name in signal.feature_names}
-        goals = {name: day_one_weights(schema)[name] for name in unaided}
-        goals[INTERCEPT] = self.intercept
+        # Day one knows nothing of a site's attributes, so those keep what they have learned.
+        goals = {
+            name: 0 if signal.needs_reports else day_one_weights(schema)[name]
+            for signal in signals_of(schema)
+            if signal.field.is_link
+            for name in signal.feature_names
+        }
         weights = {
-            name: weight + share * (goals.get(name, 0) - weight)
+            name: weight + share * (goals.get(name, weight) - weight)
             for name, weight in self.weights.items()
         }
         return msgspec.structs.replace(self, weights=weights)
@@ -75,6 +79,11 @@ class Scorer(msgspec.Struct, dict=True):
         parts = features.by_signal(self._weights_of(schema, features))
         reasons = strongest_reasons(features.signals, parts, evidence, size)
         return chances.astype(np.float32), reasons
+
+    def log_odds(
+        self, schema: Schema, signals: Iterable[Signal], evidence: Evidence, size: int
+    ) -> Array:
+        return self.intercept + self.log_odds_from(schema, signals, evidence, size)
 
     def log_odds_from(
         self, schema: Schema, signals: Iterable[Signal], evidence: Evidence, size: int

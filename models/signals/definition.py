@@ -37,6 +37,7 @@ _FROM_REPORTS = (
     "_accounts_score",
     "_elsewhere_score",
 )
+_FROM_MODELS = ("text_score", "unwatched_discount")
 
 
 class Norms(msgspec.Struct):
@@ -113,6 +114,11 @@ class Signal:
     def reads_reports(self) -> bool:
         """Whether its evidence changes when neighbours' reports are hidden."""
         return any(name.endswith(_FROM_REPORTS) for name in self.facts)
+
+    @cached_property
+    def needs_reports(self) -> bool:
+        """Whether its evidence rests on any reports, by way of a model too."""
+        return self.reads_reports or any(name.endswith(_FROM_MODELS) for name in self.facts)
 
     def applies(self, evidence: Evidence, norms: Norms) -> bool:
         if "quantiles" in self.definition.parameters and self.field.column not in norms.quantiles:

@@ -156,8 +156,7 @@ class Collective:
         return learner.fit(self._reports, behaviour, self._evidence)
 
     def _log_odds(self, scorer: Scorer, signals: Sequence[Signal]) -> Array:
-        schema, size = self._graph.schema, self._graph.size
-        return scorer.intercept + scorer.log_odds_from(schema, signals, self._evidence, size)
+        return scorer.log_odds(self._graph.schema, signals, self._evidence, self._graph.size)
 
     def _fit_unaided(self, review: Scorer, blank: Scorer) -> Scorer | None:
         if self._given:

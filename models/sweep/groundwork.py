@@ -13,13 +13,13 @@ from shillwatch.models.graph.hindsight import Hindsight
 from shillwatch.models.learning.reports import Reports
 from shillwatch.models.schema.fields import PRODUCT, USER, Schema
 from shillwatch.models.state.rows import FAKE, GENUINE
+from shillwatch.models.survey.campaigns import campaign_watched_chance
 from shillwatch.models.sweep.campaigns import CANDIDATE
-from shillwatch.models.sweep.survey import campaign_watched_chance
 
 # The chance of being fake, for a review of a group that has no ordinary traffic in it.
 _SURENESS = 0.9
 _OPEN = 0.52  # a mean score a little above the default threshold of alerts
-_OPPOSED_TENTHS = 18
+_OPPOSED_TENTHS = 18  # nearly two stars
 
 
 class Groundwork(NamedTuple):

@@ -36,7 +36,7 @@ def write_back(
     """Commit in pieces of `rows_at_once`."""
     differing = np.flatnonzero(_differs(sweep))
     for block in np.split(differing, range(_EXPLAINED_AT_ONCE, len(differing), _EXPLAINED_AT_ONCE)):
-        reasons = sweep.reasons(block)
+        reasons = sweep.scoring.reasons(block)
         for start in range(0, len(block), rows_at_once):
             piece = slice(start, start + rows_at_once)
             attempt = partial(

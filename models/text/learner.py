@@ -90,8 +90,8 @@ class TextLearner:
             for signal in signals_of(schema)
             if not any(name.endswith("text_score") for name in signal.facts)
         ]
-        logits = behaviour.log_odds_from(schema, textless, evidence, len(sample.rows))
-        by_behaviour = _shared_out(sigmoid(behaviour.intercept + logits) * sample.maturity, sample)
+        logits = behaviour.log_odds(schema, textless, evidence, len(sample.rows))
+        by_behaviour = _shared_out(sigmoid(logits) * sample.maturity, sample)
         evenly = _shared_out(sample.maturity, sample)
         return (_EXPLAINED * by_behaviour + (1 - _EXPLAINED) * evenly).clip(1e-4, 0.99)
 

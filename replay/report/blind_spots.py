@@ -14,10 +14,9 @@ _NONE_FOUND = (
 def blind_spot_section(metrics: Metrics) -> list[Section]:
     blocks: list[Block] = []
     if spots := metrics["blind_spots"]:
-        intro = (
-            "The reports leave these out, so the detector takes no silence there as innocence. "
-            f"By its estimate, {percent(metrics['unwatched_fakes'])} of the fakes lie in them."
-        )
+        intro = "The reports leave these out, so the detector takes no silence there as innocence."
+        if share := metrics["unwatched_fakes"]:
+            intro += f" By its estimate, {percent(share)} of the fakes lie in them."
         blocks += [Text(intro), TextTable({"Estimated blind spot": "prose"}, [[s] for s in spots])]
     elif metrics["calibrated"] and metrics["sweeps"]:
         blocks.append(Text(_NONE_FOUND))

@@ -9,6 +9,7 @@ import pytest
 from benchmarks.cases import CROWDS, planted
 from benchmarks.quality import grade
 from shillwatch.models.alerts.outgoing import reasons_of
+from shillwatch.models.detector import Detector
 from shillwatch.models.learning.diagnosis import blind_spot_lines, data_cautions
 from shillwatch.models.schema.fields import Schema
 from shillwatch.models.signals.definition import DEFINITIONS
@@ -231,3 +232,21 @@ def test_a_few_copies_that_all_praise_are_no_default_text():
     assert not model_of(replay).commonplace.texts
     scores = rows(replay.store, listed["review_id"])["verdict"]["score"]
     assert np.median(scores) > np.quantile(replay.reviews["verdict"]["score"], 0.98)
+
+
+@pytest.mark.parametrize("audited", [False, True])
+def test_reports_that_contradict_behaviour_count_once_audits_bear_them_out(audited):
+    """Here a third of what busy accounts write is fake, and nothing else is."""
+    events = traffic(12_000, text="none", fake_share=0).events
+    chance = pl.Series(np.random.default_rng(0).random(len(events)))
+    truth = events.with_columns(fake=(pl.len().over("user_id") > 8) & (chance < 0.33))
+    reports = truth.filter("fake")[::2]["review_id", "time"].rows()
+    labels = [label(each, (time - START) / DAY + 1) for each, time in reports]
+    drawn = truth.filter(~pl.col("review_id").is_in([each for each, _ in reports]))[::20]
+    labels += [
+        label(each, 181, "fake" if fake else "genuine", source="analyst", audit=True)
+        for each, fake in drawn["review_id", "fake"].rows() * audited
+    ]
+    replay = Replay()
+    Detector(replay.store).process(merged(events, labels))
+    assert replay.sweep().survey.spots.hedge == (0 if audited else pytest.approx(0.9))
