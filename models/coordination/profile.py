@@ -104,7 +104,9 @@ class Profile:
         usual = elsewhere * _scale(length, life)
         fitting = np.maximum(counts[0] - usual[0], 0)
         # What speaks for a crowd is put down to the usual traffic only as far as that is sure.
-        unfitting = np.maximum(np.diff(usual, axis=0), 0)
+        # The little that lies outside a long window is no guide to it.
+        evenly_spread = np.diff(counts + elsewhere, axis=0) * length / life
+        unfitting = np.clip(np.diff(usual, axis=0), 0, evenly_spread)
         sure = np.maximum(_STEADY_SHARE * unfitting - np.sqrt(unfitting) / 2, 0)
         on_side, rated = fitting + np.maximum(np.diff(counts, axis=0) - sure, 0).cumsum(axis=0)
 

@@ -22,6 +22,7 @@ _SHARED_TASTE = 2  # honest accounts meet on a target up to this many times as o
 # that should have it by chance, are fewer than this. More accounts make up for more.
 _RARE = 0.4
 _CORE_SHARE = 0.2  # of a ring's accounts, which review each of its targets
+_LEAST_A_REVIEW = 0.75  # nats, since many chance meetings of busy accounts add up too
 _PURITY = 0.95
 
 
@@ -80,7 +81,8 @@ class _Candidates:
             surprise += agreement
         # The crew's honest reviews get into a few triples by chance.
         core = fellows + 1 >= np.maximum(3, _CORE_SHARE * crew[ring])
-        accused &= (surprise >= needed_surprise(site.size)) & (rings.totals(core) > 0)
+        needed = np.maximum(needed_surprise(site.size), _LEAST_A_REVIEW * rings.sizes)
+        accused &= (surprise >= needed) & (rings.totals(core) > 0)
         return Members(rows[core], ring[core], np.full(core.sum(), _PURITY)).of_groups(accused)
 
     def _shared_triples(self) -> Array:

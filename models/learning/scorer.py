@@ -64,6 +64,8 @@ class Scorer(msgspec.Struct, dict=True):
             if signal.field.is_link
             for name in signal.feature_names
         }
+        if not self.calibrated:  # then the reports say nothing of how many fakes there are
+            goals[INTERCEPT] = DAY_ONE_INTERCEPT
         weights = {
             name: weight + share * (goals.get(name, weight) - weight)
             for name, weight in self.weights.items()

@@ -212,3 +212,10 @@ def test_a_farm_stays_open_when_the_filter_reports_only_a_few_of_it():
     (key,) = set(rows(replay.store, FARM_IDS)["campaign"].tolist())
     assert f"campaign-{key:016x}" in open_alerts(replay.store)
     assert rows(replay.store, FARM_IDS)["verdict"]["flagged"].all()
+
+
+@pytest.mark.parametrize(("size", "seed"), [(3_000, 7), (8_000, 3), (8_000, 7), (30_000, 8)])
+def test_honest_traffic_shows_no_coordination(size, seed):
+    """Each has a chance pattern: generous regulars, or a node whose public drifts for months."""
+    replay = swept_once(traffic(size, seed, fake_share=0, text="none").events)[0]
+    assert not replay.sweep().ground.least_scores.any()

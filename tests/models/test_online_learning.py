@@ -65,7 +65,9 @@ def test_the_scores_are_those_of_rivers_own_regressions(replay, monkeypatch):
     )
     monkeypatch.setattr(LogisticRegression, "predict_proba_one", lambda *_: {True: 1 / (1 + np.e)})
     replay.feed(frame([review("r", 181, text="Fine")], SCHEMA))
-    assert row(replay.store, "r")["verdict"]["score"] == 0.25
+    assert row(replay.store, "r")["verdict"]["score"] == pytest.approx(1 / (1 + np.e))
+    replay.feed(frame([review(f"many{n}", 181) for n in range(100)], SCHEMA))
+    assert row(replay.store, "many0")["verdict"]["score"] == 0.25
     assert row(replay.store, "r")["text_score"] == pytest.approx(-1)
 
 

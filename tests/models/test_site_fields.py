@@ -157,7 +157,7 @@ def test_the_sentences_on_attributes_are_true_of_their_reviews(site):
     replay.feed(site.events)
     sweep, reviews = replay.sweep(), site.events.filter(type="review")
     sizes = dict(reviews["category:platform"].value_counts().iter_rows())
-    stored = sweep.reasons(
+    stored = sweep.scoring.reasons(
         replay.store.tables["reviews"].find(rows(replay.store, reviews["review_id"])["key"])
     )
     checked = set()
