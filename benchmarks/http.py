@@ -31,7 +31,7 @@ from shillwatch.models.schema.frames import event_objects
 from shillwatch.models.state.memory_store import MemoryStore
 from shillwatch.replay.runner import Replay
 from shillwatch.replay.simulator import SimulationOptions, simulate
-from shillwatch.replay.snapshot import load_swept, save_snapshot
+from shillwatch.replay.snapshot import load_snapshot, save_snapshot
 from shillwatch.stream_app.redis.connection import Connection
 from shillwatch.stream_app.redis.restore import replace_state
 from shillwatch.stream_app.settings import Settings
@@ -193,7 +193,7 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, help="keep the stored reviews here for the next run")
     options = parser.parse_args()
     is_cached = options.cache and options.cache.exists()
-    store = load_swept(options.cache) if is_cached else swept_store(options.reviews)
+    store = load_snapshot(options.cache).store if is_cached else swept_store(options.reviews)
     if options.cache and not is_cached:
         save_snapshot(store, options.cache)
     pages = addresses(store)

@@ -14,23 +14,21 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self, TypeVar
 
+import httpx
 import numpy as np
 import polars as pl
 from kafka import TopicPartition
 
-from shillwatch.models.alerts.outgoing import alert_id
+from scripts.services import free_ports
 from shillwatch.models.arrays import Rows
-from shillwatch.models.detector import Detector
-from shillwatch.models.graph.nodes import COUNTERS, count_changes
-from shillwatch.models.schema.fields import Schema
-from shillwatch.models.state.memory_store import MemoryStore
-from shillwatch.models.state.rows import Kind, State, Status, join_rows
+from shillwatch.models.state.rows import join_rows
 from shillwatch.models.state.store import Store, TableName, row_type
 from shillwatch.stream_app.health import TRANSIENT_ERRORS
 from shillwatch.stream_app.kafka import topics
 from shillwatch.stream_app.kafka.clients import open_admin, open_consumer
 from shillwatch.stream_app.kafka.event_messages import frame_messages
 from shillwatch.stream_app.kafka.publisher import Publisher
+from shillwatch.stream_app.recovery.published import is_corrected
 from shillwatch.stream_app.redis import open_store
 from shillwatch.stream_app.redis.status import unpublished_commits
 from shillwatch.stream_app.settings import Settings
@@ -41,6 +39,9 @@ Found = TypeVar("Found")
 
 def environment(settings: Settings) -> dict[str, str]:
     others = {name: value for name, value in os.environ.items() if "SHILLWATCH_" not in name}
+    if password := settings.kafka_password:
+        others["SHILLWATCH_KAFKA_USERNAME"] = str(settings.kafka_username)
+        others["SHILLWATCH_KAFKA_PASSWORD"] = password.get_secret_value()
     return others | {
         "SHILLWATCH_KAFKA": settings.kafka,
         "SHILLWATCH_REDIS": settings.redis_url,
@@ -59,17 +60,17 @@ def until(found: Callable[[], Found], seconds: float = 90, pause: float = 0.1) -
     raise TimeoutError(f"Still not true after {seconds} s")
 
 
-class Worker:
-    """`shillwatch worker` in an empty folder, or in `folder`."""
+class Process:
+    """A `shillwatch` command that runs until it is stopped, in an empty folder or in `folder`."""
 
     def __init__(
-        self, settings: Settings, *options: str, folder: Path | None = None, **variables: str
+        self, settings: Settings, *arguments: str, folder: Path | None = None, **variables: str
     ) -> None:
-        self._scratch = TemporaryDirectory(prefix="shillwatch-worker-")
+        self._scratch = TemporaryDirectory(prefix="shillwatch-process-")
         self._log = Path(self._scratch.name, "log")
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(
-                [SHILLWATCH, "worker", *options],
+                [SHILLWATCH, *arguments],
                 cwd=folder or self._scratch.name,
                 env=environment(settings) | variables,
                 stdout=log,
@@ -86,25 +87,8 @@ class Worker:
         whole = [line for line in self.log.split("\n")[:-1] if line.startswith("{")]
         return [line for line in map(json.loads, whole) if line["message"].startswith(message)]
 
-    @property
-    def sweeper_pid(self) -> int:
-        return until(lambda: self.lines("Started a sweeper"))[-1]["sweeper_pid"]
-
-    def get(self, path: str) -> tuple[int, str]:
-        port = until(lambda: self.lines("Started"))[0]["metrics_port"]
-        try:
-            answer = urllib.request.urlopen(f"http://127.0.0.1:{port}{path}", timeout=30)
-        except urllib.error.HTTPError as error:
-            answer = error
-        with answer:
-            return answer.status, answer.read().decode()
-
-    def ready(self) -> Self:
-        until(lambda: self.get("/healthz")[0] == 200)
-        return self
-
     def signal_all(self, number: int) -> None:
-        """The worker and its sweeper."""
+        """The process and its children."""
         with suppress(ProcessLookupError):
             os.killpg(self.process.pid, number)
 
@@ -124,6 +108,71 @@ class Worker:
         self.close()
 
 
+class Worker(Process):
+    def __init__(self, settings: Settings, *options: str, **others: Any) -> None:
+        super().__init__(settings, "worker", *options, **others)
+
+    @property
+    def has_started(self) -> bool:
+        return bool(self.lines("Started"))
+
+    @property
+    def sweeper_pid(self) -> int:
+        return until(lambda: self.lines("Started a sweeper"))[-1]["sweeper_pid"]
+
+    def get(self, path: str) -> tuple[int, str]:
+        port = until(lambda: self.lines("Started"))[0]["metrics_port"]
+        try:
+            answer = urllib.request.urlopen(f"http://127.0.0.1:{port}{path}", timeout=30)
+        except urllib.error.HTTPError as error:
+            answer = error
+        with answer:
+            return answer.status, answer.read().decode()
+
+    def ready(self) -> Self:
+        until(lambda: self.get("/healthz")[0] == 200)
+        return self
+
+
+class Serve(Process):
+    def __init__(self, settings: Settings, port: int | None = None, **variables: str) -> None:
+        self.port = port or free_ports(1)[0]
+        self.http = httpx.Client(
+            base_url=f"http://127.0.0.1:{self.port}", timeout=60, trust_env=False
+        )
+        super().__init__(settings, "serve", "--port", str(self.port), **variables)
+
+    @property
+    def has_started(self) -> bool:
+        return "Serving" in self.log
+
+    def ready(self) -> Self:
+        until(lambda: self.has_started or self.process.poll() is not None)
+        assert self.has_started, self.log
+        return self
+
+    def post(self, events: object, **headers: str) -> Any:
+        """Through outages."""
+
+        def answer() -> list[Any]:
+            with suppress(httpx.TransportError):
+                response = self.http.post("/v1/events", json=events, headers=headers)
+                assert response.status_code in (200, 503), response.text
+                return [response.json()] * (response.status_code == 200)
+            return []
+
+        return until(answer, 180)[0]
+
+    def open_alerts(self) -> dict[str, dict[str, Any]]:
+        found, query = {}, {"limit": 500}
+        while True:
+            page = self.http.get("/v1/alerts", params=query).raise_for_status().json()
+            found |= {alert["alert_id"]: alert for alert in page["alerts"]}
+            if not page["next"]:
+                return found
+            query["after"] = page["next"]
+
+
 def send(settings: Settings, events: pl.DataFrame) -> None:
     topics.create_topics(settings)
     with Publisher(settings) as publisher:
@@ -140,6 +189,18 @@ def wait_until_drained(settings: Settings, seconds: float = 120, pause: float = 
             return applied == ends and not unpublished_commits(store)
 
     until(drained, seconds, pause)
+
+
+def wait_until_settled(settings: Settings, seconds: float = 120) -> None:
+    """Until it is drained, and consumers have been told of all that a loss undid."""
+    wait_until_drained(settings, seconds)
+
+    def corrected() -> bool:
+        with closing(open_store(settings)) as store:
+            return is_corrected(store)
+
+    until(corrected, seconds, 0.25)
+    wait_until_drained(settings, seconds)
 
 
 def read_records(settings: Settings, topic: str) -> list[Any]:
@@ -165,59 +226,3 @@ def fold(messages: Iterable[dict[str, Any]], name: str) -> dict[str, dict[str, A
 
 def all_rows(store: Store, table: TableName = "reviews") -> Rows:
     return join_rows([np.zeros(0, row_type(store.schema, table)), *store.scan(table)])
-
-
-def audit(settings: Settings, events: pl.DataFrame) -> dict[str, int]:
-    """Count what differs from a calm run of these events, once the workers have stopped."""
-    with closing(open_store(settings)) as store:
-        schema = store.schema
-    calm = MemoryStore(schema)
-    Detector(calm).process(events)
-    expected = all_rows(calm)
-    nodes, calm_counts = count_changes(schema, expected[:0], expected)
-    verdicts = read_topic(settings, settings.scores_topic)
-    alerts = read_topic(settings, settings.alerts_topic)
-    with closing(open_store(settings)) as store:
-        reviews, subjects = all_rows(store), all_rows(store, "subjects")
-        posted = reviews[reviews["state"] == State.POSTED]
-        ids = store.content(posted["key"])["review_id"].to_list()
-        exact = [COUNTERS.index(name) for name in ("reviews", "reported")]
-        miscounted = store.counts(nodes)[:, exact] != calm_counts[:, exact]
-        own_nodes, own_counts = count_changes(schema, reviews[:0], reviews)
-        unfounded = store.counts(own_nodes) != own_counts
-    latest = {name: each["revision"] for name, each in fold(verdicts, "review_id").items()}
-    wanted = calm.content(expected["key"][expected["state"] == State.POSTED])["review_id"]
-    stored = zip(ids, posted["verdict"]["revision"].tolist(), strict=True)
-    folded = {
-        name: (each["revision"], each["status"]) for name, each in fold(alerts, "alert_id").items()
-    }
-    return {
-        "reviews without a verdict": len(set(wanted) - latest.keys()),
-        "last verdicts that differ from the state": sum(latest.get(i) != at for i, at in stored),
-        "counts that differ from a calm run": int(miscounted.sum()),
-        "counters that differ from their reviews": int(unfounded.sum()),
-        "alerts that differ from the state": len(
-            folded.items() ^ _stored_alerts(schema, reviews, subjects).items()
-        ),
-        "revisions with two contents": _ambiguous(verdicts, "review_id")
-        + _ambiguous(alerts, "alert_id"),
-    }
-
-
-def _subject_kind(schema: Schema, subject: np.void) -> str:
-    return "campaign" if subject["kind"] == Kind.CAMPAIGN else schema.fields[subject["field"]].name
-
-
-def _stored_alerts(schema: Schema, reviews: Rows, subjects: Rows) -> dict[str, tuple[int, str]]:
-    alerts = {}
-    for rows in (reviews, subjects):
-        for row in rows[rows["verdict"]["alert_status"] != Status.NONE]:
-            kind = "review" if rows is reviews else _subject_kind(schema, row)
-            status = Status(row["verdict"]["alert_status"]).name.lower()
-            alerts[alert_id(kind, int(row["key"]))] = int(row["verdict"]["alert_revision"]), status
-    return alerts
-
-
-def _ambiguous(messages: list[dict[str, Any]], name: str) -> int:
-    first: dict[tuple[str, int], dict[str, Any]] = {}
-    return sum(first.setdefault((m[name], m["revision"]), m) != m for m in messages)

@@ -1,7 +1,6 @@
 """The detector: a frame of events in, one atomic commit out. Replay and the service share it."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -9,8 +8,7 @@ import polars as pl
 from shillwatch.models.alerts.verdicts import REVISION_FLOOR
 from shillwatch.models.arrival.batch import Batch
 from shillwatch.models.arrival.changes import batch_changes
-from shillwatch.models.arrival.removal import erase_user
-from shillwatch.models.arrival.tombstones import erased
+from shillwatch.models.arrival.erasure import Keeper, erase_user
 from shillwatch.models.arrival.trust import trust
 from shillwatch.models.learning.model import CATALOGUE, Catalogue, Registry
 from shillwatch.models.state.register import REGISTER, Register
@@ -20,37 +18,40 @@ from shillwatch.models.state.store import Changes, Position, Store, until_commit
 class Detector:
     """Holds nothing but a copy of the current model, so any number can share a store.
 
-    `on_commit` is told of each batch of reviews and labels, and of what it changed.
+    `on_commit` is told of each batch of reviews and labels, and of what it changed. `on_erasure`
+    is given each tombstone before anything is removed, to keep it beyond the store.
     """
 
     def __init__(
-        self, store: Store, on_commit: Callable[[Batch, Changes], None] | None = None
+        self,
+        store: Store,
+        on_commit: Callable[[Batch, Changes], None] | None = None,
+        on_erasure: Keeper | None = None,
     ) -> None:
         self._store = store
         self._registry = Registry(store)
-        self._on_commit = on_commit
+        self._on_commit, self._on_erasure = on_commit, on_erasure
 
     def process(
         self, events: pl.DataFrame, positions: Mapping[int, Position] | None = None
     ) -> None:
         """Apply a frame of events (see schema/frames.py) in order. A repeat does nothing.
 
-        `positions` are stored with the last of the events. A further column `arrived` may say when
-        each entered the log, so that a review dated ahead cannot outlive a later erasure.
+        `positions` are stored with the last of the events.
         """
         start = 0
         for row in np.flatnonzero(events["review_id"].is_null().to_numpy()).tolist():
             if row > start:
                 self._process_reviews(events[start:row], {})
-            self._process_subject(events.row(row, named=True))
+            if events["type"][row] == "trust":
+                trust(self._store, events[row])
+            else:
+                erase_user(self._store, events[row], self._on_erasure)
             start = row + 1
         if start < len(events):
             self._process_reviews(events[start:], dict(positions or {}))
         elif positions:
             self._store.commit(Changes(positions=dict(positions)))
-
-    def _process_subject(self, event: dict[str, Any]) -> None:
-        (trust if event["type"] == "trust" else erase_user)(self._store, event)
 
     def _process_reviews(self, events: pl.DataFrame, positions: dict[int, Position]) -> None:
         batch = Batch(self._store.schema, events)
@@ -62,20 +63,13 @@ class Detector:
         store = self._store
         if batch.schema != store.schema:  # it changed between two attempts
             batch = Batch(store.schema, batch.events)
-        stored, (catalogue, stored_register, floor) = store.reviews_and_values(
+        stored, (catalogue, register, floor) = store.reviews_and_values(
             batch.reviews.keys, [CATALOGUE, REGISTER, REVISION_FLOOR]
         )
-        register = Register.decode(stored_register)
-        known = batch.time
-        if "arrived" in batch.events:
-            known = np.minimum(known, batch.events["arrived"].to_numpy())
-        if (dropped := erased(store, register, batch.content["user"], known)).any():
-            batch = Batch(batch.schema, batch.events.filter(~dropped))
-            stored = stored.compress(np.isin(stored["key"], batch.reviews.keys))
-        changes = Changes()
-        if len(batch):
-            model = self._registry.current(Catalogue.decode(catalogue))
-            changes = batch_changes(store, batch, stored, model, register, int(floor or 0))
-        changes.expected = {REGISTER: stored_register}  # or an erasure might miss these reviews
+        model = self._registry.current(Catalogue.decode(catalogue))
+        changes = batch_changes(
+            store, batch, stored, model, Register.decode(register), int(floor or 0)
+        )
+        changes.expected = {REGISTER: register}  # or an erasure might miss these reviews
         changes.positions = positions
         return changes

@@ -51,7 +51,7 @@ class Learner:
     """`refit` and `sweep` work on all rows, from the store itself or from a mirror of it. Between
     them, `learn` goes on from the rows that it was told to `notice`.
 
-    `now` is a robust recent event time, such as `recent_time` gives.
+    `now` is the time that labels mature by, such as `present_time` gives.
     """
 
     def __init__(self, store: Store, policy: AlertPolicy, rows_at_once: int = 16_384) -> None:
@@ -68,6 +68,12 @@ class Learner:
     def can_go_on(self) -> bool:
         """Whether the model rests on enough reports for `learn` to go on from it."""
         return bool(self.registry.current().arrival.precision)
+
+    def learn_or_refit(self, reviews: Rows, now: float) -> None:
+        if self.can_go_on():
+            self.learn(now)
+        else:
+            self.refit(reviews, now)
 
     @_surviving_failed_fits
     def learn(self, now: float) -> Model:

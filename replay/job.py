@@ -5,11 +5,14 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from shillwatch.models.alerts.corrections import correct_alerts
 from shillwatch.models.errors import UserError
+from shillwatch.models.graph.clock import present_time
 from shillwatch.models.learning.diagnosis import blind_spot_lines, data_cautions
 from shillwatch.models.sentences import counted
 from shillwatch.models.state.declarations import settle_declarations
 from shillwatch.models.state.memory_store import MemoryStore
+from shillwatch.models.state.undo import Overwritten
 from shillwatch.models.sweep.run import AlertPolicy
 from shillwatch.replay.hidden_groups import hide_whole_groups
 from shillwatch.replay.out_folder import OutFolder
@@ -17,8 +20,9 @@ from shillwatch.replay.outcome import open_subject_alerts, review_table, with_co
 from shillwatch.replay.reading import ReadOptions, read_inputs
 from shillwatch.replay.report import Findings
 from shillwatch.replay.results import RESULT_FILES, write_results
+from shillwatch.replay.resuming import resume_from
 from shillwatch.replay.runner import Replay
-from shillwatch.replay.snapshot import check_target, load_snapshot, save_snapshot
+from shillwatch.replay.snapshot import check_target, is_backup, save_snapshot
 from shillwatch.replay.truth import read_truth
 
 Progress = Callable[[int], AbstractContextManager[Callable[[int], None]]]
@@ -41,9 +45,9 @@ class ReplayJob:
             raise UserError("--alert-budget is set by sweeps, so it cannot go with --no-sweep")
         folder = OutFolder(self.out, "replay", RESULT_FILES, self.force)
         if self.save:
-            check_target(self.save)
+            self._check_save(self.save)
         truth = read_truth(self.truth) if self.truth else None
-        store = load_snapshot(self.resume).store if self.resume else MemoryStore()
+        store, held = resume_from(self.resume) if self.resume else (MemoryStore(), [])
         changes = settle_declarations(store, self.options.declared)
         reading = read_inputs(
             self.files, replace(self.options, declared=store.schema.declared), store
@@ -54,9 +58,12 @@ class ReplayJob:
         replay = Replay(store, sweeping=self.sweeping, policy=self.policy)
         with progress(len(reading.events)) as advance:
             replay.feed(reading.events, advance)
-            if self.save:
-                save_snapshot(replay.store, self.save, closing_sweep_due=self.sweeping)
+            store.overwritten = Overwritten() if self.save else None
             sweep = replay.sweep() if self.sweeping else None
+            correct_alerts(store, held, present_time(replay.reviews) if held else 0)
+            if self.save:
+                save_snapshot(store, self.save, store.overwritten)
+                store.overwritten = None
 
         model, hidden_groups = replay.learner.registry.current(), None
         scorer = sweep.inference.scorers.review if sweep else model.arrival
@@ -90,3 +97,9 @@ class ReplayJob:
         with folder.writing() as scratch:
             summary = write_results(scratch, findings, replay.store.outbox, reading.rejected)
         say("\n".join([*summary, f"Open {self.out / 'report.html'}"]))
+
+    def _check_save(self, path: Path) -> None:
+        check_target(path)
+        goes_on = self.resume is not None and self.resume.resolve() == path.resolve()
+        if path.exists() and not (self.force or goes_on) and is_backup(path):
+            raise UserError(f"{path} is a backup of a live service. Pass --force to replace it")

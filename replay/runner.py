@@ -12,7 +12,7 @@ import polars as pl
 from shillwatch.models.arrays import Rows
 from shillwatch.models.arrival.batch import Batch
 from shillwatch.models.detector import Detector
-from shillwatch.models.graph.clock import recent_time
+from shillwatch.models.graph.clock import present_time
 from shillwatch.models.learner import Learner
 from shillwatch.models.schema.ids import review_keys
 from shillwatch.models.state.memory_store import MemoryStore
@@ -79,16 +79,13 @@ class Replay:
             self.learner.notice(changes.rows["reviews"])
 
     def _learn(self) -> None:
-        if self.learner.can_go_on():
-            self.learner.learn(self._now())
-        else:
-            self.learner.refit(self.reviews, self._now())
+        self.learner.learn_or_refit(self.reviews, self._now())
 
     def _refit(self) -> None:
         self.learner.refit(self.reviews, self._now(), surveying=True)
 
     def _now(self) -> float:
-        return recent_time(np.sort(self.reviews["time"][self.reviews["state"] == State.POSTED]))
+        return present_time(self.reviews)
 
     def _stops(self, events: pl.DataFrame) -> Iterator[tuple[int, Callable[[], object]]]:
         """Where a point falls: just before the first review past it, so that all labels count."""

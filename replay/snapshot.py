@@ -3,9 +3,11 @@
 import io
 import lzma
 import os
+import sys
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -15,15 +17,19 @@ import polars as pl
 
 from shillwatch.models.arrays import Rows
 from shillwatch.models.errors import UserError
+from shillwatch.models.learning.model import Registry
 from shillwatch.models.migrations import MIGRATIONS
 from shillwatch.models.schema.fields import Schema
 from shillwatch.models.state.memory_store import MemoryStore
 from shillwatch.models.state.rows import FORMAT_VERSION
 from shillwatch.models.state.store import Changes, Position, Store, TableName, row_type
 from shillwatch.models.state.transfer import Piece, fill, pieces, stored_values
+from shillwatch.models.state.undo import Overwritten
+from shillwatch.models.sweep.run import AlertPolicy
 from shillwatch.replay.files import replacing
 from shillwatch.replay.runner import Replay
 
+STANDARD_INPUT = Path("-")
 _MANIFEST = "shillwatch.json"
 # A damaged header can also name a compression or an encryption, which gives a RuntimeError.
 _DAMAGE = (
@@ -45,16 +51,17 @@ class _Header(msgspec.Struct):
 
 
 class _Manifest(_Header):
-    closing_sweep_due: bool
     pieces: list[TableName]
     values: list[str]
     positions: dict[int, Position]
     schema: Schema = msgspec.field(default_factory=Schema)
+    closing_sweep_due: bool = False  # up to format 3, a replay was saved before that sweep
+    before_closing: list[TableName] | None = None
 
 
 class Snapshot(NamedTuple):
-    store: MemoryStore
-    closing_sweep_due: bool  # a replay saves before its closing sweep, so that it can be resumed
+    store: MemoryStore  # as its replay or service last showed it
+    before_closing: Overwritten | None  # what a replay's closing sweep replaced
 
 
 def check_target(path: Path) -> None:
@@ -67,7 +74,7 @@ def check_target(path: Path) -> None:
             raise UserError(f"{path} exists and is no snapshot. Choose another name.") from None
 
 
-def save_snapshot(store: Store, path: Path, *, closing_sweep_due: bool = False) -> None:
+def save_snapshot(store: Store, path: Path, before_closing: Overwritten | None = None) -> None:
     """Write a store that nobody is changing. The file is for its owner only: it holds texts."""
     check_target(path)
     values, tables = stored_values(store), []
@@ -83,11 +90,11 @@ def save_snapshot(store: Store, path: Path, *, closing_sweep_due: bool = False) 
                 manifest = _Manifest(
                     format="shillwatch-snapshot",
                     version=FORMAT_VERSION,
-                    closing_sweep_due=closing_sweep_due,
                     pieces=tables,
                     values=list(values),
                     positions=store.positions(),
                     schema=store.schema,
+                    before_closing=_write_overwritten(archive, before_closing),
                 )
                 archive.writestr(_MANIFEST, msgspec.json.encode(manifest))
             file.flush()
@@ -102,28 +109,59 @@ def _write_piece(archive: zipfile.ZipFile, name: str, piece: Piece) -> None:
         archive.writestr(f"{name}.parquet", content.getvalue(), zipfile.ZIP_STORED)
 
 
+def _write_overwritten(
+    archive: zipfile.ZipFile, overwritten: Overwritten | None
+) -> list[TableName] | None:
+    if not overwritten:
+        return None
+    for table, rows in overwritten.first_rows().items():
+        archive.writestr(f"before-closing/{table}.rows", rows.tobytes())
+    archive.writestr("before-closing/values", msgspec.msgpack.encode(overwritten.values))
+    return list(overwritten.rows)
+
+
 def load_snapshot(path: Path) -> Snapshot:
+    """`-` is standard input. The snapshot's alerts count as sent."""
+    with _opened(path) as (archive, manifest):
+        store = MemoryStore(manifest.schema)
+        fill(store, _read_pieces(archive, manifest))
+        values = {
+            name: _value(archive.read(f"values/{number}"), name, manifest)
+            for number, name in enumerate(manifest.values)
+        }
+        before_closing = _read_overwritten(archive, manifest)
+    store.commit(Changes(values=dict(values), positions=manifest.positions))
+    if manifest.closing_sweep_due:
+        store.overwritten = before_closing = Overwritten()
+        # The options of that replay are not stored, but its last model has their threshold.
+        Replay(store, policy=AlertPolicy(Registry(store).current().alert_threshold)).sweep()
+        store.overwritten = None
+        store.outbox.clear()
+    return Snapshot(store, before_closing)
+
+
+def is_backup(path: Path) -> bool:
+    """Whether it comes from a live service, and so may hold what no file can give back."""
+    with _opened(path) as (_, manifest):
+        return bool(manifest.positions)
+
+
+def read_rows(path: Path) -> Iterator[tuple[TableName, Rows]]:
+    with _opened(path) as (archive, manifest):
+        for number, table in enumerate(manifest.pieces):
+            yield table, _rows(archive.read(f"pieces/{number}.rows"), table, manifest)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, _Manifest]]:
     try:
-        with zipfile.ZipFile(path) as archive:
-            manifest = _manifest(archive, path)
-            store = MemoryStore(manifest.schema)
-            fill(store, _read_pieces(archive, manifest))
-            values = dict(_read_values(archive, manifest))
+        source = io.BytesIO(sys.stdin.buffer.read()) if path == STANDARD_INPUT else path
+        with zipfile.ZipFile(source) as archive:
+            yield archive, _manifest(archive, path)
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}") from None
     except _DAMAGE:
         raise UserError(f"{path} is no Shillwatch snapshot, or is damaged") from None
-    store.commit(Changes(values=dict(values), positions=manifest.positions))
-    return Snapshot(store, manifest.closing_sweep_due)
-
-
-def load_swept(path: Path) -> MemoryStore:
-    """The state that a snapshot's replay or service last showed. Its alerts count as sent."""
-    store, closing_sweep_due = load_snapshot(path)
-    if closing_sweep_due:
-        Replay(store).sweep()
-        store.outbox.clear()
-    return store
 
 
 def _manifest(archive: zipfile.ZipFile, path: Path) -> _Manifest:
@@ -157,9 +195,19 @@ def _rows(stored: bytes, table: TableName, manifest: _Manifest) -> Rows:
     return rows
 
 
-def _read_values(archive: zipfile.ZipFile, manifest: _Manifest) -> Iterator[tuple[str, bytes]]:
-    for number, name in enumerate(manifest.values):
-        value = archive.read(f"values/{number}")
-        for version in range(manifest.version, FORMAT_VERSION):
-            value = MIGRATIONS[version].upgrade_value(name, value)
-        yield name, value
+def _value(stored: bytes, name: str, manifest: _Manifest) -> bytes:
+    for version in range(manifest.version, FORMAT_VERSION):
+        stored = MIGRATIONS[version].upgrade_value(name, stored)
+    return stored
+
+
+def _read_overwritten(archive: zipfile.ZipFile, manifest: _Manifest) -> Overwritten | None:
+    if manifest.before_closing is None:
+        return None
+    rows = {
+        table: [_rows(archive.read(f"before-closing/{table}.rows"), table, manifest)]
+        for table in manifest.before_closing
+    }
+    stored = archive.read("before-closing/values")
+    values = msgspec.msgpack.decode(stored, type=dict[str, bytes | None])
+    return Overwritten(rows, {n: v and _value(v, n, manifest) for n, v in values.items()})

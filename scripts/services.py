@@ -207,6 +207,7 @@ class KafkaServer(Server):
         super().__init__(ports[0])
         self.addresses = {p: f"{HOST}:{port}" for p, port in zip(protocols, ports, strict=True)}
         self.address = self.addresses["PLAINTEXT"]
+        self.cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
         self.config = {
             "node.id": 1,
             "process.roles": "broker,controller",
@@ -246,8 +247,7 @@ class KafkaServer(Server):
             f"{kafka_jars()}/*",
         ]
         if not (self.folder / "data").exists():
-            cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-            arguments = ["format", f"--cluster-id={cluster}", "--config=server.properties"]
+            arguments = ["format", f"--cluster-id={self.cluster_id}", "--config=server.properties"]
             _run([*java, "kafka.tools.StorageTool", *arguments], self.folder)
         return [*java, "kafka.Kafka", "server.properties"]
 

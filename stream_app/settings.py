@@ -49,6 +49,8 @@ class Settings(BaseSettings):
     kafka_sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
     kafka_username: str | None = None
     kafka_password: SecretStr | None = None
+    # A dead worker's partitions wait this long.
+    kafka_session_seconds: Annotated[int, Field(ge=4, le=1_800)] = 8
 
     # These shape a topic when it is created, and never change one that exists.
     topic_partitions: Annotated[int, Field(ge=1, le=1000)] = 6
@@ -75,6 +77,15 @@ class Settings(BaseSettings):
     @property
     def dead_letters_topic(self) -> str:
         return f"{self.namespace}.dead-letters"
+
+    @property
+    def journal_topic(self) -> str:
+        return f"{self.namespace}.journal"
+
+    @property
+    def live_topics(self) -> list[str]:
+        """Those that a process needs to apply events."""
+        return [self.events_topic, self.scores_topic, self.alerts_topic, self.journal_topic]
 
     @property
     def worker_group(self) -> str:

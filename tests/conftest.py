@@ -7,6 +7,9 @@ import hypothesis
 import pytest
 
 from scripts.services import KafkaServer, RedisServer
+from shillwatch.models.state.memory_store import MemoryStore
+from shillwatch.stream_app.redis import open_store
+from shillwatch.stream_app.settings import Settings
 
 hypothesis.settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("repeatable")
@@ -33,6 +36,15 @@ def redis_url():
             yield server.url
 
 
+@pytest.fixture(params=["memory", "redis"])
+def new_store(request):
+    """Makes empty stores, of every kind in turn."""
+    if request.param == "memory":
+        return MemoryStore
+    url = request.getfixturevalue("redis_url")
+    return lambda: open_store(Settings(_env_file=None, redis=url, namespace=uuid.uuid4().hex))
+
+
 @pytest.fixture
 def namespace():
     return f"test-{uuid.uuid4().hex[:12]}"
@@ -41,8 +53,6 @@ def namespace():
 @pytest.fixture
 def settings(kafka_address, redis_url, namespace, monkeypatch):
     """Both servers under a fresh namespace. Commands that the test runs inherit the same."""
-    from shillwatch.stream_app.settings import Settings
-
     monkeypatch.setenv("SHILLWATCH_KAFKA", kafka_address)
     monkeypatch.setenv("SHILLWATCH_REDIS", redis_url)
     monkeypatch.setenv("SHILLWATCH_NAMESPACE", namespace)

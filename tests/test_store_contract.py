@@ -1,6 +1,5 @@
 """What every store promises. Each test runs on the memory store and on a real Redis."""
 
-import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -32,14 +31,6 @@ examples = settings(max_examples=40, suppress_health_check=[HealthCheck.function
 KEYS = [1, 2, 256, 2**32, 2**32 + 1, 2**63, 2**64 - 1, int.from_bytes(b"*" * 8)]
 CONTENT_SCHEMA = content_columns(Schema())
 some_keys = st.lists(st.sampled_from(KEYS), unique=True, max_size=5)
-
-
-@pytest.fixture(params=["memory", "redis"])
-def new_store(request):
-    if request.param == "memory":
-        return MemoryStore
-    url = request.getfixturevalue("redis_url")
-    return lambda: open_store(Settings(_env_file=None, redis=url, namespace=uuid.uuid4().hex))
 
 
 @pytest.fixture
@@ -178,6 +169,16 @@ def test_a_conflict_writes_nothing(store, cause):
     assert store.content(keys)["text"].null_count() == 2
     assert (store.values(["a", "b"]), store.positions()) == ([b"1", None], {})
     assert store.trail(keys) == []
+
+
+def test_entries_of_the_trail_can_be_found_and_struck(store):
+    entries = [(key, b"note %d.*" % (key % 3)) for key in [*KEYS, *range(3, 2_500)]]
+    store.commit(Changes(trail=entries))
+    assert set(store.trail_containing(b"")) == set(entries)
+    ones = {entry for entry in entries if entry[0] % 3 == 1}
+    assert set(store.trail_containing(b"1.*")) == ones
+    store.commit(Changes(struck=[*ones, (9, b"absent")], trail=[(1, b"instead")]))
+    assert (store.trail_containing(b"1.*"), store.trail(keys_of(1))) == ([], [(1, b"instead")])
 
 
 def test_values_may_be_empty_or_binary_and_can_be_removed(store):

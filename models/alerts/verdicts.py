@@ -75,7 +75,9 @@ def revise(
     before = Standing(
         verdicts["score"], verdicts["flagged"], is_open(verdicts) & ~reviews["deleted"]
     )
-    announced = posted & (Standing(score, flagged, alerted).differs_from(before) | forced)
+    # However small the step, a label makes the score 1 or 0, and its withdrawal undoes that.
+    ruled = (score != before.score) & ((labels != 0) | (before.score % 1 == 0))
+    announced = posted & (Standing(score, flagged, alerted).differs_from(before) | ruled | forced)
     np.copyto(verdicts["score"], score, where=announced)
     np.copyto(verdicts["flagged"], flagged, where=announced)
     _count_up(verdicts["revision"], announced, floor)

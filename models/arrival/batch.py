@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from shillwatch.models.arrays import Array
+from shillwatch.models.arrival.timing import Timing
 from shillwatch.models.graph.groups import Groups
 from shillwatch.models.schema.fields import IP, PRODUCT, USER, Field, Schema
 from shillwatch.models.schema.frames import EVENT_TYPES, frame_type
@@ -40,7 +41,7 @@ class Batch:
         self.is_review, self.is_label, self.is_delete = (
             types == EVENT_TYPES.index(name) for name in ("review", "label", "delete")
         )
-        self.time = events["time"].to_numpy()
+        self.time, self.timing = events["time"].to_numpy(), Timing(events)
         self.undated = np.zeros(len(events), bool)
         if events["undated"].null_count() < len(events):
             self.undated = _is(events["undated"], True)

@@ -1,95 +1,96 @@
-"""Taking reviews out of the store, with their counts: on erasure, and when retention ends."""
+"""What goes with a review that leaves the graph, and the removal of those past retention."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from shillwatch.models.alerts.subjects import retract_subjects
-from shillwatch.models.alerts.verdicts import revise, revision_floor, stage_number
+from shillwatch.models.alerts.verdicts import REVISION_FLOOR, revise, stage_number
 from shillwatch.models.arrays import Array, Keys, Rows
-from shillwatch.models.arrival.tombstones import write_tombstone
-from shillwatch.models.graph.nodes import COUNTERS, count_changes
-from shillwatch.models.schema.fields import USER
-from shillwatch.models.schema.ids import field_key
-from shillwatch.models.state.rows import State, blank_rows, is_open
+from shillwatch.models.arrival.coverage import erased_until, strip_erased
+from shillwatch.models.graph.nodes import count_changes
+from shillwatch.models.state.rows import State, copy_rows, is_open
 from shillwatch.models.state.store import Changes, Notices, Store, until_committed, user_links
+from shillwatch.models.state.trail import entries_until
+from shillwatch.models.state.transfer import EXPIRED_BEFORE
 
-_REVIEWS_AT_ONCE = 400
-
-Due = Callable[[Rows], Array]
+REVIEWS_AT_ONCE = 400
 
 
-def erase_user(store: Store, event: dict[str, Any]) -> None:
-    """The tombstone goes first, so that no review of the user can slip in behind the removal."""
-    user, time = field_key(USER, event["user_id"]), event["time"]
-    if not user:
+def add_consequences(
+    store: Store, changes: Changes, before: Rows, after: Rows, time: float
+) -> None:
+    """Let links, content, trail and the alerts on subjects follow rows that have changed."""
+    moved = after["user"] != before["user"]
+    changes.linked, changes.unlinked = user_links(after, moved), user_links(before, moved)
+    if (gone := (after["state"] == State.ERASED) & (before["state"] != State.ERASED)).any():
+        changes.forgotten = after["key"][gone]
+    until = erased_until(after)
+    if (anew := (after["state"] == State.POSTED) & (until > erased_until(before))).any():
+        changes.struck = entries_until(store, after["key"][anew], until[anew])
+    if (before["state"] == State.POSTED).any():
+        _retract_orphans(store, changes, before, after, time)
+
+
+def _retract_orphans(
+    store: Store, changes: Changes, before: Rows, after: Rows, time: float
+) -> None:
+    """An alert names its subject through one review, and cannot go on once that has left the
+    subject. If the subject is still suspect, the next sweep raises the alert again."""
+    columns = ["campaign", *(field.column for field in store.schema.fields if field.is_link)]
+    left = np.concatenate([before[name] * (before[name] != after[name]) for name in columns])
+    if not left.any():
         return
-    (stone,) = until_committed(store, partial(write_tombstone, store, user, time)).rows["subjects"]
+    reviews = np.tile(before["key"], len(columns))[left != 0]
+    subjects = store.rows("subjects", left[left != 0])
+    subjects = subjects.compress((subjects["example"] == reviews) & is_open(subjects["verdict"]))
+    changes.alerts = retract_subjects(store, subjects, "removal", time)
+    subjects["version"] += 1
+    changes.rows["subjects"] = subjects
 
-    def theirs(reviews: Rows) -> Array:
-        return (reviews["user"] == np.uint64(user)) & (reviews["time"] <= stone["until"])
 
-    _remove(store, store.reviews_of(user), theirs, time, keep_tombstones=True)
-    until_committed(store, partial(_forget_user, store, user, time))
+def removal_changes(store: Store, before: Rows, after: Rows, time: float, floor: int) -> Changes:
+    """For rows that have lost all or some of their past."""
+    after["version"] += 1
+    changes = Changes({"reviews": after}, counts=count_changes(store.schema, before, after))
+    verdicts, alerts = revise(after, stage_number("removal"), time, floor)
+    for announced, notices in ((verdicts, changes.verdicts), (alerts, changes.review_alerts)):
+        ids = store.content(after["key"][announced])["review_id"]
+        notices.append(Notices(store.schema, after.compress(announced), ids))
+    add_consequences(store, changes, before, after, time)
+    changes.erasing = True
+    return changes
 
 
 def expire_reviews(store: Store, reviews: Rows, cutoff: float, now: float) -> int:
     """Drop those of the reviews that nothing has happened to since `cutoff`; tells how many."""
-    keys = reviews["key"][_expired(reviews, cutoff)]
-    _remove(store, keys, partial(_expired, cutoff=cutoff), now, keep_tombstones=False)
+    keys = reviews["key"][have_expired(reviews, cutoff)]
+    for start in range(0, len(keys), REVIEWS_AT_ONCE):
+        chunk = keys[start : start + REVIEWS_AT_ONCE]
+        until_committed(store, partial(_expiry, store, chunk, cutoff, now))
     return len(keys)
 
 
-def _expired(reviews: Rows, cutoff: float) -> Array:
+def have_expired(reviews: Rows, cutoff: float) -> Array:
     times = [reviews[name] for name in ("edited", "filter_time", "analyst_time")]
     stored = (reviews["version"] > 0) & (reviews["state"] != State.ERASED)
     return stored & (np.maximum.reduce(times) < cutoff)
 
 
-def _remove(store: Store, keys: Keys, due: Due, time: float, *, keep_tombstones: bool) -> None:
-    for start in range(0, len(keys), _REVIEWS_AT_ONCE):
-        chunk = keys[start : start + _REVIEWS_AT_ONCE]
-        until_committed(store, partial(_removal, store, chunk, due, time, keep_tombstones))
-
-
-def _removal(store: Store, keys: Keys, due: Due, time: float, keep_tombstones: bool) -> Changes:
+def _expiry(store: Store, keys: Keys, cutoff: float, now: float) -> Changes:
+    floor, expired_before = store.values([REVISION_FLOOR, EXPIRED_BEFORE])
     before = store.rows("reviews", keys)
-    before = before.compress(due(before))  # they may have changed since they were picked
-    keys = before["key"].copy()
-    after = blank_rows(before.dtype, keys)
-    after["state"], after["version"] = State.ERASED, before["version"] + 1
-    for name in ("revision", "alert_status", "alert_revision"):
-        after["verdict"][name] = before["verdict"][name]
-    _, retracted = revise(after, stage_number("removal"), time, revision_floor(store))
-    nodes, deltas = count_changes(store.schema, before, after)
-    ids = store.content(keys[retracted])["review_id"]
-    changes = Changes(
-        rows={"reviews": after},
-        dropped=None if keep_tombstones else keys,
-        counts=(nodes, deltas),
-        unlinked=user_links(before),
-        forgotten=keys,
-        review_alerts=[Notices(store.schema, after[retracted], ids)],
-    )
-    # An alert names its subject through one review, and cannot outlive it. If the subject is
-    # still suspect without that review, the next sweep raises the alert again.
-    columns = ["campaign", *(field.column for field in store.schema.fields if field.is_link)]
-    named = np.unique(np.concatenate([before[column] for column in columns]))
-    subjects = store.rows("subjects", named[named != 0])
-    subjects = subjects[np.isin(subjects["example"], keys) & is_open(subjects["verdict"])]
-    changes.alerts = retract_subjects(store, subjects, "removal", time)
-    subjects["version"] += 1
-    changes.rows["subjects"] = subjects
+    before = before.compress(have_expired(before, cutoff))  # they may have changed since
+    after = copy_rows(before)
+    after["state"] = State.ERASED
+    strip_erased(after)
+    changes = removal_changes(store, before, after, now, int(floor or 0))
+    changes.dropped = after["key"].copy()
+    # A review that is sent again must outrank what consumers still hold of it.
+    used = np.maximum(after["verdict"]["revision"], after["verdict"]["alert_revision"])
+    changes.values = {
+        REVISION_FLOOR: b"%d" % used.max(initial=int(floor or 0)),
+        EXPIRED_BEFORE: b"%r" % max(float(cutoff), float(expired_before or 0)),
+    }
+    changes.expected = {REVISION_FLOOR: floor}
     return changes
-
-
-def _forget_user(store: Store, user: int, time: float) -> Changes:
-    keys = np.array([user], np.uint64)
-    subject = store.rows("subjects", keys)
-    if store.counts(keys)[0, COUNTERS.index("reviews")] or not subject["version"][0]:
-        return Changes(forgotten=keys)
-    alerts = retract_subjects(store, subject, "removal", time)
-    subject["until"], subject["version"] = 0, subject["version"] + 1
-    return Changes(rows={"subjects": subject}, forgotten=keys, alerts=alerts)

@@ -1,7 +1,7 @@
 """How events change what is known of a review.
 
-For one review and source the latest (time, content) wins. So a redelivered event changes nothing,
-and the order of arrival does not matter.
+For one review and source the latest (effective time, content) wins. So a redelivered event changes
+nothing, and the order of arrival does not matter.
 """
 
 from collections.abc import Mapping
@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shillwatch.models.arrays import Array, Keys, Rows
+from shillwatch.models.arrays import Array, Rows
 from shillwatch.models.arrival.batch import Batch
-from shillwatch.models.graph.groups import Groups
+from shillwatch.models.arrival.coverage import apply_erasures, content_time
 from shillwatch.models.schema.fields import Schema
 from shillwatch.models.schema.hashing import mix
 from shillwatch.models.state.rows import (
@@ -20,6 +20,7 @@ from shillwatch.models.state.rows import (
     Presence,
     State,
     copy_rows,
+    differing,
     presence_column,
     put_rows,
 )
@@ -31,53 +32,106 @@ class Step(NamedTuple):
     events: Array
     before: Rows
     after: Rows
+    fresh: Array  # the event is no repeat of one with a receipt
     changed: Array
-    rewritten: Array  # a new review or an edit, which needs a score
+    rewritten: Array  # the review has the event's content now
+    attributed: Array  # it has the event's user now, and had another or none
+    arrived: Array  # it is new, or written anew after an erasure
+
+    @property
+    def scored(self) -> Array:
+        return self.rewritten | self.attributed
 
 
-def apply_events(batch: Batch, stored: Rows, text_scores: Array) -> list[Step]:
-    """Apply a batch to the stored rows of `batch.reviews.keys`, which stay as they are."""
+def apply_events(batch: Batch, stored: Rows, text_scores: Array, erasures: Array) -> list[Step]:
+    """Apply a batch to the stored rows of `batch.reviews.keys`, which stay as they are.
+
+    `erasures` tells for each event when the user that it names was erased.
+    """
     steps, current = [], copy_rows(stored)
+    versions = _version(batch.schema, batch.content)
+    # With the version, this tells one event's content from another's.
+    meaning = batch.is_review + 2 * batch.is_label + 4 * batch.by_analyst + 8 * (batch.label + 1)
+    contents = mix(versions, meaning)
     for events in batch.rounds:
         reviews = batch.reviews.member[events]
         before = current.take(reviews)
         after = copy_rows(before)
-        alive = before["state"] != State.ERASED
-        noted, rewritten = _apply_reviews(batch, events, after, alive, text_scores[events])
-        labelled = _apply_labels(batch, events, after, alive)
+        fresh = batch.timing.admit(after, events, contents[events])
+        rewritten, named = _apply_reviews(batch, events, after, fresh, versions[events])
+        np.copyto(after["text_score"], text_scores[events], where=rewritten)
+        np.copyto(after["erased"], erasures[events], where=named)
+        _apply_labels(batch, events, after, fresh)
+        _apply_deletions(batch, events, after, fresh)
         _void_outdated_approvals(after)
-        deleted = batch.is_delete[events] & alive & ~before["deleted"]
-        after["deleted"] |= deleted
+        apply_erasures(after)
         put_rows(current, reviews, after)
-        steps.append(Step(events, before, after, noted | labelled | deleted, rewritten))
+        posted = after["state"] == State.POSTED
+        steps.append(
+            Step(
+                events=events,
+                before=before,
+                after=after,
+                fresh=fresh,
+                changed=differing(before, after),
+                rewritten=posted & rewritten,
+                attributed=posted & (after["user"] != before["user"]),
+                arrived=posted & (before["state"] != State.POSTED),
+            )
+        )
     return steps
 
 
 def _apply_reviews(
-    batch: Batch, events: Array, rows: Rows, alive: Array, text_scores: Array
+    batch: Batch, events: Array, rows: Rows, fresh: Array, version: Array
 ) -> tuple[Array, Array]:
-    """Tells which rows changed at all, and which have new content."""
-    time = batch.time[events]
-    version, stored = _version(batch.schema, batch.content)[events], _version(batch.schema, rows)
-    first = batch.is_review[events] & (rows["state"] == State.AWAITED)
-    later = (time > rows["edited"]) | ((time == rows["edited"]) & (version > stored))
-    newer = first | (batch.is_review[events] & alive & later)
-    rewritten = first | (newer & (version != stored))
-    restamped = batch.is_review[events] & (rows["state"] == State.POSTED)
-    restamped &= batch.content["stamp"][events] != rows["stamp"]
-    # An original that comes after its edit shows that the stored version is an edit.
-    was_an_edit = restamped & ~later & (rows["rewritten"] == 0)
-    np.copyto(rows["rewritten"], rows["edited"], where=was_an_edit)
-    if newer.any():
-        np.copyto(rows["rewritten"], time, where=restamped & later)
-        for name, values in batch.content.items():
-            np.copyto(rows[name].T, values[events].T, where=rewritten)
-        np.copyto(rows["text_score"], text_scores, where=rewritten)
-        np.copyto(rows["edited"], time, where=newer)
-        np.copyto(rows["time"], time, where=first)
+    """Tells which rows take the event's content, and which its user."""
+    time, user = batch.timing.effective[events], batch.content["user"][events]
+    is_erased = rows["state"] == State.ERASED
+    # An edit that names nobody is still the erased person's, and could never be erased again.
+    offered = batch.is_review[events] & fresh & ~(is_erased & (user == 0))
+    newer = rewritten = first = offered & (rows["state"] == State.AWAITED)
+    if (further := offered & ~first).any():
+        stored = _version(batch.schema, rows)
+        later = (time > rows["edited"]) | ((time == rows["edited"]) & (version > stored))
+        newer = first | (further & later)
+        rewritten = newer & (first | is_erased | (version != stored))
+        _date_the_content(batch, events, rows, further, later)
+        _date_the_review(batch, events, rows, further)
+    # An edit that leaves the user out does not make the review anonymous.
+    named = offered & (user != 0) & (newer | (time > rows["authored"]))
+    if rewritten.any():
+        for name in batch.content.keys() - {"user"}:
+            np.copyto(rows[name].T, batch.content[name][events].T, where=rewritten)
+        np.copyto(rows["time"], batch.time[events], where=first)
         np.copyto(rows["undated"], batch.undated[events], where=first)
-        rows["state"][first] = State.POSTED
-    return newer | was_an_edit, rewritten
+        np.copyto(rows["written"], time, where=first)
+        rows["state"][rewritten] = State.POSTED
+    np.copyto(rows["edited"], time, where=newer)
+    np.copyto(rows["user"], user, where=named)
+    np.copyto(rows["authored"], time, where=named)
+    return rewritten, named
+
+
+def _date_the_content(
+    batch: Batch, events: Array, rows: Rows, further: Array, later: Array
+) -> None:
+    """A version that differs and loses shows that the stored one is an edit."""
+    time, since = batch.timing.effective[events], content_time(rows)
+    rewritten = np.select([later, time > since], [time, rows["edited"]], since)
+    differs = batch.content["stamp"][events] != rows["stamp"]
+    np.copyto(rows["rewritten"], rewritten, where=further & differs)
+
+
+def _date_the_review(batch: Batch, events: Array, rows: Rows, further: Array) -> None:
+    """By its earliest version. A true date outranks a made-up one."""
+    time, undated = batch.time[events], batch.undated[events]
+    comparable = further & (undated <= rows["undated"])
+    earlier = comparable & ((undated < rows["undated"]) | (time < rows["time"]))
+    np.copyto(rows["time"], time, where=earlier)
+    np.copyto(rows["undated"], undated, where=earlier)
+    written = np.minimum(rows["written"], batch.timing.effective[events])
+    np.copyto(rows["written"], written, where=comparable)
 
 
 def _version(schema: Schema, reviews: Rows | Mapping[str, Array]) -> Array:
@@ -93,24 +147,29 @@ def _version(schema: Schema, reviews: Rows | Mapping[str, Array]) -> Array:
     return given << np.uint64(32) | hashes
 
 
-def _apply_labels(batch: Batch, events: Array, rows: Rows, alive: Array) -> Array:
-    labelled = np.zeros(len(events), bool)
-    offered = batch.is_label[events] & alive
+def _apply_labels(batch: Batch, events: Array, rows: Rows, fresh: Array) -> None:
+    offered = batch.is_label[events] & fresh
     if not offered.any():
-        return labelled
-    time, label, by_analyst = batch.time[events], batch.label[events], batch.by_analyst[events]
+        return
+    time, label = batch.timing.effective[events], batch.label[events]
+    by_analyst, labelled = batch.by_analyst[events], np.zeros(len(events), bool)
     for source, own in (("filter", ~by_analyst), ("analyst", by_analyst)):
         held, since = rows[source], rows[f"{source}_time"]
-        unset = (since == 0) & (held == 0)
         later = (time > since) | ((time == since) & (_leniency(label) > _leniency(held)))
-        wins = offered & own & (later | (unset & (label != 0)))
+        wins = offered & own & later
         np.copyto(held, label, where=wins)
         np.copyto(since, time, where=wins)
         labelled |= wins
     first = labelled & (label == FAKE) & (rows["reported_time"] == 0)
-    np.copyto(rows["reported_time"], time, where=first)
+    np.copyto(rows["reported_time"], batch.time[events], where=first)
     np.copyto(rows["audited"], batch.audit[events] & (label != 0), where=labelled & by_analyst)
-    return labelled
+
+
+def _apply_deletions(batch: Batch, events: Array, rows: Rows, fresh: Array) -> None:
+    if (offered := batch.is_delete[events] & fresh).any():
+        latest = np.maximum(rows["deleted_time"], batch.timing.effective[events])
+        np.copyto(rows["deleted_time"], latest, where=offered)
+        rows["deleted"] |= offered
 
 
 def _void_outdated_approvals(rows: Rows) -> None:
@@ -125,15 +184,3 @@ def _void_outdated_approvals(rows: Rows) -> None:
 def _leniency(labels: Array) -> Array:
     """At one and the same time, `none` beats `genuine`, which beats `fake`."""
     return 2 * (labels == 0) + (labels == GENUINE)
-
-
-def first_reviews(steps: list[Step], batch: Batch, known_users: Keys) -> Array:
-    """Which of `batch.reviews` are their account's first. `known_users` had one in store."""
-    posted = np.zeros(len(batch), bool)
-    for step in steps:
-        posted[step.events] = step.rewritten & (step.before["state"] == State.AWAITED)
-    users = Groups(batch.content["user"] * posted)
-    new = (users.keys != 0) & ~np.isin(users.keys, known_users, assume_unique=True)
-    first = np.zeros(len(batch.reviews.keys), bool)
-    first[batch.reviews.member[users.first_rows()[new]]] = True
-    return first

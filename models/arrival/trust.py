@@ -1,42 +1,50 @@
 """Applying a trust event."""
 
-from typing import Any
-
 import numpy as np
+import polars as pl
 
 from shillwatch.models.alerts.subjects import retract_subjects
-from shillwatch.models.arrival.tombstones import erased
+from shillwatch.models.arrival.notes import without_erased_users
+from shillwatch.models.arrival.timing import Timing
+from shillwatch.models.arrival.tombstones import erasure_times
 from shillwatch.models.schema.fields import USER
 from shillwatch.models.schema.ids import field_key
-from shillwatch.models.state.register import read_register, registered
-from shillwatch.models.state.rows import Kind
+from shillwatch.models.state.register import REGISTER, read_register, registered
+from shillwatch.models.state.rows import Kind, copy_rows, differing
 from shillwatch.models.state.store import Changes, Store, until_committed
-from shillwatch.models.state.trail import trail_entry
+from shillwatch.models.state.trail import encoded, trail_entry
 
 
-def trust(store: Store, event: dict[str, Any]) -> None:
+def trust(store: Store, event: pl.DataFrame) -> None:
     until_committed(store, lambda: _changes(store, event))
 
 
-def _changes(store: Store, event: dict[str, Any]) -> Changes:
+def _changes(store: Store, frame: pl.DataFrame) -> Changes:
+    event, timing = frame.row(0, named=True), Timing(frame)
     register, stored = read_register(store)
-    link, time = store.schema.link(event["kind"]), event["time"]
+    link, time = store.schema.link(event["kind"]), float(timing.effective[0])
     if not link or not (key := field_key(link, event["id"])):
         return Changes()
     keys = np.array([key], np.uint64)
-    if link == USER and erased(store, register, keys, np.array([time]))[0]:
-        return Changes()
     until = np.inf if event["until"] is None else event["until"]
-    subject = store.rows("subjects", keys)
-    changes = Changes(trail=[(key, trail_entry(event))])
-    # The latest trust wins, and at one and the same time the shorter.
-    if (time, -until) <= (subject["decided"][0], -subject["until"][0]) and subject["version"][0]:
+    before = store.rows("subjects", keys)
+    before["kind"], before["field"] = Kind.LINK, store.schema.position(link)
+    subject = copy_rows(before)
+    (fresh,) = timing.admit(subject, np.arange(1), np.array([until], float).view(np.uint64))
+    if not fresh:
+        return Changes()
+    changes = Changes(expected={REGISTER: stored})
+    if link != USER or time > erasure_times(store, register, keys)[0]:
+        entry = key, trail_entry(event, time)
+        changes.trail = encoded(without_erased_users(store, register, [entry]))
+        # The latest trust wins, and at one and the same time the shorter.
+        if (time, -until) > (subject["decided"][0], -subject["until"][0]):
+            subject["decided"], subject["until"] = time, until
+            if until > time:
+                changes.alerts = retract_subjects(store, subject, "label", time)
+    if not differing(subject, before)[0]:
         return changes
-    subject["kind"], subject["field"] = Kind.LINK, store.schema.position(link)
-    subject["decided"], subject["until"] = time, until
     subject["version"] += 1
-    if until > time:
-        changes.alerts = retract_subjects(store, subject, "label", time)
     changes.rows["subjects"] = subject
     register.trusts += 1
     return registered(changes, register, stored)

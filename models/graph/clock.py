@@ -2,19 +2,37 @@
 
 import numpy as np
 
-from shillwatch.models.arrays import Array
+from shillwatch.models.arrays import Array, Rows
+from shillwatch.models.graph.nodes import DAY
+from shillwatch.models.state.rows import State
 
 _EVENTS_AT_AN_END = 100  # of which a fifth may be wild
 
 
-def recent_time(times: Array) -> float:
-    """The time of a log whose latest events have these times.
+def present_time(reviews: Rows) -> float:
+    """The clock that labels mature by. It follows from the rows and not from the order of their
+    events, so repeats and backfills do not move it.
 
-    >>> recent_time(np.array([0, 10, 11, 12, 13, 14, 15, 16, 4e9]))
+    Dates that are made up or far ahead of their arrival count only where most reviews have such.
+    """
+    known = reviews["state"] != State.AWAITED
+    times, written = reviews["time"][known], reviews["written"][known]
+    credible = ~reviews["undated"][known] & (times <= written + DAY)
+    if 2 * credible.sum() >= len(times):
+        times = np.minimum(times, written)[credible]
+    return last_time(times)
+
+
+def last_time(times: Array) -> float:
+    """When a log with these times ends.
+
+    >>> last_time(np.array([13, 4e9, 0, 10, 11, 12, 14, 15, 16]))
     15.0
     """
-    latest = times[-_EVENTS_AT_AN_END:]
-    return float(np.quantile(latest, 0.8, method="lower")) if len(times) else 0.0
+    if not len(times):
+        return 0.0
+    count = min(len(times), _EVENTS_AT_AN_END)
+    return float(np.quantile(np.partition(times, -count)[-count:], 0.8, method="lower"))
 
 
 def first_time(times: Array) -> float:

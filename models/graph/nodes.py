@@ -158,12 +158,17 @@ class Tally:
         changed = deltas.any(axis=0) & (self.keys != 0)
         return self.keys[changed], deltas.T[changed]
 
-    def had_reviews(self, stored: Array, wanted: NodeType) -> Keys:
-        """The nodes of one type that have a review by `stored`, the counters of `self.keys`."""
+    def are_first(self, stored: Array, wanted: NodeType, entries: Array) -> Array:
+        """Whether these entries have a node of this type, and it has no review before them.
+
+        `stored` holds the counters of `self.keys`.
+        """
         for node, groups, block in self._blocks():
             if node == wanted:
-                return groups.keys[stored[block, COUNTERS.index("reviews")] > 0]
-        return self.keys[:0]
+                held = stored[block, COUNTERS.index("reviews")][groups.member[entries]]
+                (earlier,) = groups.earlier([self._signs], entries)
+                return groups.present[entries] & (held + earlier == 0)
+        return np.zeros(len(entries), bool)
 
     def before_each(self, stored: Array, entries: Array) -> Counts:
         """The counters of these entries' nodes, with all earlier entries applied and no other.

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shillwatch.models.arrays import Rows
-from shillwatch.models.migrations import format_1, format_2
+from shillwatch.models.migrations import format_1, format_2, format_3
 from shillwatch.models.schema.fields import Schema
 from shillwatch.models.state.store import TableName
 
@@ -26,5 +26,5 @@ class Migration(NamedTuple):
 # By the version that each starts from.
 MIGRATIONS = {
     version: Migration(step.row_type, step.upgrade_rows, step.upgrade_value)
-    for version, step in ((1, format_1), (2, format_2))
+    for version, step in ((1, format_1), (2, format_2), (3, format_3))
 }

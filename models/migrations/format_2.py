@@ -5,22 +5,20 @@ from typing import Any
 import numpy as np
 
 from shillwatch.models.arrays import Rows
+from shillwatch.models.migrations import format_3
 from shillwatch.models.schema.fields import Schema
 from shillwatch.models.state import store
-from shillwatch.models.state.rows import copy_by_name
+from shillwatch.models.state.rows import copy_by_name, without_columns
 
 _ADDED_SINCE = ("sketch", "rewritten", "surge")
 
 
 def row_type(schema: Schema, table: store.TableName) -> np.dtype[Any]:
-    current = store.row_type(schema, table)
-    return np.dtype(
-        [(name, current[name]) for name in current.names or () if name not in _ADDED_SINCE]
-    )
+    return without_columns(format_3.row_type(schema, table), _ADDED_SINCE)
 
 
 def upgrade_rows(schema: Schema, table: store.TableName, old: Rows) -> Rows:
-    rows = np.zeros(len(old), store.row_type(schema, table))
+    rows = np.zeros(len(old), format_3.row_type(schema, table))
     copy_by_name(old, rows, {})
     return rows
 

@@ -13,7 +13,8 @@ _NAME = re.compile(r"\w(?:[\w .-]{0,62}\w)?")
 # The fields of a review event or a dump, the kinds of alert, and the columns of scores.csv.
 _TAKEN = frozenset(
     """type time actor note review_id user_id ip product_id rating text undated label label_time
-    review user product campaign arrival_score score flagged reasons""".split()  # noqa: SIM905
+    review user product campaign arrival_score score flagged reasons idempotency_key
+    """.split()  # noqa: SIM905
 )
 _SETTINGS = {
     "links": {"role": ("source", "target"), "ids": ("plain", "address")},

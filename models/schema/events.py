@@ -9,6 +9,7 @@ from msgspec import Meta
 
 from shillwatch.models.errors import UserError
 from shillwatch.models.schema.fields import Field, FieldKind, Schema
+from shillwatch.models.schema.placeholders import is_placeholder
 
 MAX_EVENT_BYTES = 1_000_000
 MAX_ID_LENGTH = 512
@@ -25,6 +26,9 @@ RequiredId = Annotated[str, Meta(min_length=1, max_length=MAX_ID_LENGTH)] | int
 OptionalId = Annotated[str, Meta(max_length=MAX_ID_LENGTH)] | int | None
 Moment = Annotated[str | float | None, Meta(description="ISO 8601, or Unix seconds")]
 Note = Annotated[str, Meta(max_length=MAX_NOTE_LENGTH)] | None
+IdempotencyKey = Annotated[
+    OptionalId, Meta(description="The same event with the same key is a repeat, whatever its time")
+]
 
 
 class BadEvent(UserError):
@@ -59,6 +63,7 @@ class _Event(msgspec.Struct, tag_field="type", kw_only=True, omit_defaults=True,
     time: Moment = None
     actor: Note = None
     note: Note = None
+    idempotency_key: IdempotencyKey = None
 
     def __post_init__(self) -> None:
         if self.time is not None:
@@ -109,6 +114,13 @@ class Erase(_Event, tag="erase"):
     """A person's reviews, ids, text and addresses are to be removed."""
 
     user_id: RequiredId
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if is_placeholder(str(self.user_id).strip()):
+            raise ValueError(
+                "`user_id` is a placeholder that stands for no user, and erases nobody"
+            )
 
 
 Event = Review | Label | Trust | Delete | Erase

@@ -32,8 +32,11 @@ EVENT_SCHEMA = pl.Schema(
         "until": pl.Float64(),
         "actor": pl.String(),
         "note": pl.String(),
+        "idempotency_key": pl.String(),
     }
 )
+# A further column that a frame may have: when each event entered the log, where that is known.
+ARRIVED = "arrived"
 
 
 def frame_type(field: Field) -> pl.DataType:

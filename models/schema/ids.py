@@ -8,14 +8,10 @@ import polars as pl
 from shillwatch.models.arrays import Keys
 from shillwatch.models.schema.fields import Field
 from shillwatch.models.schema.hashing import hash_ids
+from shillwatch.models.schema.placeholders import is_placeholder
 
 _REVIEW_SEED = 1
-# What exports write where they have no value. Such reviews must not share a node.
-_PLACEHOLDERS = {
-    "", "-", "--", "?", "n/a", "na", "nan", "null", "nil", "none", "undefined", "unknown",
-    "anonymous", "[deleted]", "\\n", "匿名", "匿名用户", "未知",
-}  # fmt: skip
-_NO_ADDRESS = _PLACEHOLDERS | {"0.0.0.0", "::/64", "127.0.0.1"}
+_NO_ADDRESS = ("0.0.0.0", "::/64", "127.0.0.1")
 _IPV4_INSIDE_IPV6 = bytes(10) + b"\xff\xff"
 _HOP = re.compile(r"\d+(\.\d+){3}(:\d+)?|\[?[\da-fA-F]*:[\da-fA-F:.]+(](:\d+)?)?")
 _PRIVATE = re.compile(r"10\.|127\.|192\.168\.|172\.(1[6-9]|2\d|3[01])\.|f[cde]\w\w:|::/")
@@ -65,10 +61,10 @@ def _canonical(field: Field, ids: pl.Series) -> list[str | None]:
     if not field.is_link:  # "none" and "NA" are categories like any other
         return [name or None for name in names]
     if not field.addresses:
-        return [None if name.lower() in _PLACEHOLDERS else name for name in names]
+        return [None if is_placeholder(name) else name for name in names]
     names = [_client(name) if "," in name else name for name in names]
     names = [_address(name) if ":" in name or "[" in name else name for name in names]
-    return [None if name.lower() in _NO_ADDRESS else name for name in names]
+    return [None if name in _NO_ADDRESS or is_placeholder(name) else name for name in names]
 
 
 def _client(forwarded_for: str) -> str:

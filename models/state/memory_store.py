@@ -11,6 +11,7 @@ from shillwatch.models.schema.fields import Field, Schema
 from shillwatch.models.state.keyed_rows import KeyedRows, KeyIndex, with_room
 from shillwatch.models.state.rows import blank_rows, content_columns, review_type
 from shillwatch.models.state.store import TABLES, Changes, Conflict, Position, TableName, row_type
+from shillwatch.models.state.undo import Overwritten
 
 _SCAN_ROWS = 65_536
 
@@ -21,6 +22,7 @@ class MemoryStore:
         self.tables = {name: KeyedRows(row_type(self.schema, name)) for name in TABLES}
         # The alerts of each commit that had any, until someone takes them.
         self.outbox: list[Changes] = []
+        self.overwritten: Overwritten | None = None  # if set, it is told of each commit
         self._nodes = KeyIndex()
         self._counts = np.zeros((1, len(COUNTERS)), np.int32)  # the last row is always zeros
         self._content = content_columns(self.schema).to_frame().clear(1)
@@ -64,6 +66,9 @@ class MemoryStore:
         noted = self._trail.keys() & keys.tolist()
         return [(key, entry) for key in noted for entry in self._trail[key]]
 
+    def trail_containing(self, part: bytes) -> list[tuple[int, bytes]]:
+        return [(key, each) for key, some in self._trail.items() for each in some if part in each]
+
     def values(self, names: Sequence[str]) -> list[bytes | None]:
         return [self._values.get(name) for name in names]
 
@@ -78,6 +83,8 @@ class MemoryStore:
 
     def commit(self, changes: Changes) -> None:
         self._check(changes)
+        if self.overwritten:
+            self.overwritten.note(self, changes)
         for name, rows in changes.rows.items():
             self.tables[name].put(rows)
         if changes.dropped is not None:
@@ -128,6 +135,8 @@ class MemoryStore:
             self._content.vstack(changes.content, in_place=True)
             positions = reviews.find(changes.content["key"].to_numpy())
             self._content_at[positions] = np.arange(start, len(self._content))
+        for key, entry in changes.struck:
+            self._trail.get(key, set()).discard(entry)
         for key, entry in changes.trail:
             self._trail.setdefault(key, set()).add(entry)
         if changes.forgotten is not None:

@@ -4,6 +4,8 @@ While it is absent, neither needs looking up. A commit that expects it unchanged
 erasure.
 """
 
+from collections.abc import Iterable
+
 import msgspec
 
 from shillwatch.models.state.store import Changes, Store
@@ -15,6 +17,14 @@ class Register(msgspec.Struct):
     trusts: int = 0
     erasures: int = 0
     secret: bytes = b""  # keys the hash of tombstones
+    other_secrets: list[bytes] = []  # of tombstones that were taken over from other states
+
+    @property
+    def secrets(self) -> list[bytes]:
+        return [self.secret, *self.other_secrets] if self.secret else []
+
+    def add_secrets(self, more: Iterable[bytes]) -> None:
+        self.secret, *self.other_secrets = dict.fromkeys([*self.secrets, *more]) or [b""]
 
     @classmethod
     def decode(cls, stored: bytes | None) -> "Register":

@@ -12,14 +12,15 @@ import numpy as np
 import polars as pl
 
 from shillwatch.models.arrays import Array, Keys, Rows
-from shillwatch.models.schema.fields import Field, Schema
+from shillwatch.models.schema.fields import BUILT_IN, Field, Schema
 from shillwatch.models.schema.messages import Stage
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 COPY_BANDS = 3
 SKETCH_HASHES = 16
 REASONS_KEPT = 3
+RECEIPTS_KEPT = 4
 STAGES: tuple[Stage, ...] = get_args(Stage)
 
 # The evidence that a row keeps as it was on arrival, for the arrival model to learn from: that of
@@ -44,7 +45,7 @@ REVIEW_FEATURES = tuple(_ARRIVAL_FEATURES["review"].split())
 class State(IntEnum):
     AWAITED = 0  # unknown, or known only through a label that came first
     POSTED = 1
-    ERASED = 2
+    ERASED = 2  # without its ids and text
 
 
 class Status(IntEnum):
@@ -97,14 +98,17 @@ VERDICT = np.dtype(
 # Every row starts with its key and the number of times that it was written.
 _HEAD = [("key", "<u8"), ("version", "<u4")]
 
-# What every review has. `review_type` adds the columns of the schema's fields.
+# What every review has. `review_type` adds the columns of the schema's fields. Except for `time`
+# and `reported_time`, times are effective ones: see arrival/timing.py.
 _REVIEW = [
     *_HEAD,
     ("state", "u1"),
     ("deleted", "?"),
-    ("time", "<f8"),
+    ("time", "<f8"),  # the earliest that any of its versions gives
     ("undated", "?"),  # its time is made up
-    ("edited", "<f8"),  # the time of the latest version
+    ("written", "<f8"),  # the time of the first version
+    ("edited", "<f8"),  # of the latest version
+    ("authored", "<f8"),  # of the latest version that names a user
     ("stamp", "<u4"),  # a hash of that version's built-in links, rating and text
     ("rewritten", "<f8"),  # when an edit last changed the stamp; 0 if none has
     ("copies", "<u8", COPY_BANDS),  # near-copies of a text share one of these
@@ -126,6 +130,13 @@ _REVIEW = [
     ("verdict", VERDICT),
 ]
 
+# Zeros in nearly every review. They follow the built-in fields, so that a store can leave them off.
+_RARE = [
+    ("deleted_time", "<f8"),
+    ("erased", "<f8"),  # when its author was last erased
+    ("receipts", "<u4", RECEIPTS_KEPT),  # of the latest events that their time does not identify
+]
+
 # When a target got its unusually many reviews, and how many would have been usual.
 SURGE = np.dtype([("start", "<f8"), ("end", "<f8"), ("usual", "<f4")])
 
@@ -136,13 +147,14 @@ SUBJECT = np.dtype(
         ("kind", "u1"),
         ("field", "u1"),  # a link's position in the schema
         ("decided", "<f8"),  # when it was last trusted, or erased
-        ("until", "<f8"),  # trusted until then
+        ("until", "<f8"),  # trusted until then; or the erasure that has been carried out in full
         ("example", "<u8"),  # one of its reviews, whose content holds the subject's id
         ("size", "<u4"),  # how many reviews it has
         ("reported", "<u4"),  # how many of them are labelled fake
         ("flagged", "<u4"),  # how many of the others are flagged
         ("surge", SURGE),
         ("verdict", VERDICT),
+        ("receipts", "<u4", RECEIPTS_KEPT),
     ]
 )
 
@@ -178,6 +190,8 @@ def review_type(schema: Schema) -> np.dtype[Any]:
             columns.append((presence_column(field), "u1"))
         if features := arrival_features(field):
             columns.append((features_column(field.column), "<u2", len(features)))
+        if field == BUILT_IN[-1]:
+            columns += _RARE
     return np.dtype(columns)
 
 
@@ -219,6 +233,10 @@ def copy_rows(rows: Rows) -> Rows:
     return _whole(rows).copy().view(rows.dtype)
 
 
+def differing(rows: Rows, others: Rows) -> Array:
+    return (_bytes(rows) != _bytes(others)).any(axis=1)
+
+
 def join_rows(parts: Sequence[Rows]) -> Rows:
     return np.concatenate([_whole(part) for part in parts]).view(parts[0].dtype)
 
@@ -226,8 +244,12 @@ def join_rows(parts: Sequence[Rows]) -> Rows:
 def widened(rows: Rows, dtype: np.dtype[Any]) -> Rows:
     """The rows in the layout of a later schema."""
     wide = np.zeros((len(rows), dtype.itemsize), np.uint8)
-    wide[:, : rows.itemsize] = _whole(rows).view(np.uint8).reshape(len(rows), rows.itemsize)
+    wide[:, : rows.itemsize] = _bytes(rows)
     return wide.view(dtype)[:, 0]
+
+
+def without_columns(dtype: np.dtype[Any], names: Sequence[str]) -> np.dtype[Any]:
+    return np.dtype([(name, dtype[name]) for name in dtype.names or () if name not in names])
 
 
 def copy_by_name(old: Rows, new: Rows, renamed: Mapping[str, str]) -> None:
@@ -238,6 +260,10 @@ def copy_by_name(old: Rows, new: Rows, renamed: Mapping[str, str]) -> None:
                 copy_by_name(old[name], new[now], renamed)
             else:
                 new[now] = old[name]
+
+
+def _bytes(rows: Rows) -> Array:
+    return _whole(rows).view(np.uint8).reshape(len(rows), rows.itemsize)
 
 
 def _whole(rows: Rows) -> Array:

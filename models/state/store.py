@@ -29,7 +29,7 @@ class Position(NamedTuple):
     """How far a partition of the event log has been applied."""
 
     offset: int  # the next one to read
-    time: float  # a robust recent event time
+    time: float  # when the last event that was applied had arrived
 
 
 class Notices(NamedTuple):
@@ -55,7 +55,8 @@ class Changes:
     # (user key, review key) pairs that join and leave `reviews_of`.
     linked: Array | None = None
     unlinked: Array | None = None
-    # Entries for the audit trail, which is a set for each key.
+    # Entries that leave the audit trail, which is a set for each key, and entries that join it.
+    struck: list[tuple[int, bytes]] = field(default_factory=list)
     trail: list[tuple[int, bytes]] = field(default_factory=list)
     # Keys whose content and trail are removed.
     forgotten: Keys | None = None
@@ -68,6 +69,8 @@ class Changes:
     verdicts: list[Notices] = field(default_factory=list)
     review_alerts: list[Notices] = field(default_factory=list)
     alerts: list[Alert] = field(default_factory=list)
+    # A store takes it even when it is full, since it serves to remove data.
+    erasing: bool = False
 
 
 def user_links(reviews: Rows, among: Array | bool = True) -> Array:
@@ -104,6 +107,9 @@ class Store(Protocol):
 
     def trail(self, keys: Keys) -> list[tuple[int, bytes]]:
         """Every entry of these keys, in any order."""
+
+    def trail_containing(self, part: bytes) -> list[tuple[int, bytes]]:
+        """Every entry of any key that has these bytes in it, in any order."""
 
     def values(self, names: Sequence[str]) -> list[bytes | None]: ...
 

@@ -13,7 +13,12 @@ from shillwatch.models.state.register import REGISTER
 from shillwatch.models.state.rows import State, copy_rows
 from shillwatch.models.state.store import TABLES, Changes, Store, TableName, user_links
 
-LOG_ID = "log_id"  # a stored value: which event log the positions belong to
+# Stored values.
+LOG_ID = "log_id"  # which event log the positions belong to
+EXPIRED_BEFORE = "expired_before"  # retention has dropped reviews that are older than this
+FOOTING = "footing"  # what the state holds beyond its event log
+COMPARED = "compared"  # how far published messages are known to agree with the state
+UNSENT = "unsent"  # what a backup's state had announced and not yet published
 
 
 class Piece(NamedTuple):
@@ -38,7 +43,7 @@ def pieces(store: Store, rows_at_once: int = 65_536) -> Iterator[Piece]:
 
 def stored_values(store: Store) -> dict[str, bytes]:
     """The models, and the few other values that belong to the state."""
-    names = [CATALOGUE, REGISTER, REVISION_FLOOR, LOG_ID]
+    names = [CATALOGUE, REGISTER, REVISION_FLOOR, LOG_ID, EXPIRED_BEFORE, FOOTING, COMPARED, UNSENT]
     values = dict(zip(names, store.values(names), strict=True))
     models = list(map(value_name, Catalogue.decode(values[CATALOGUE]).versions))
     values |= zip(models, store.values(models), strict=True)

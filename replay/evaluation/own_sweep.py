@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shillwatch.models.graph.clock import recent_time
+from shillwatch.models.graph.clock import last_time
 from shillwatch.models.learning.calibration import best_threshold
 from shillwatch.models.learning.regression import sigmoid
 from shillwatch.models.learning.reports import Reports
@@ -31,7 +31,7 @@ class OwnSweep:
         reviews = copy_rows(self._corpus.reviews)
         reviews["filter"][task.positive] = FAKE
         reviews["reported_time"] = reviews["time"]
-        reports = Reports(reviews, recent_time(np.sort(reviews["time"])))
+        reports = Reports(reviews, last_time(reviews["time"]))
         reports.maturity = task.training.astype(np.float32)
         subjects = self._corpus.store.tables["subjects"].all
         return run_sweep(self._corpus.store.schema, reports, subjects, self._text, AlertPolicy())

@@ -1,11 +1,12 @@
 """Reviews, reports and logged events on one line of time."""
 
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
 import polars as pl
 
 from shillwatch.models.schema.events import LATEST_TIME
-from shillwatch.models.schema.frames import event_columns
+from shillwatch.models.schema.frames import ARRIVED, event_columns
 from shillwatch.models.sentences import counted
 from shillwatch.replay.reading.identities import draws
 from shillwatch.replay.reading.options import ReadOptions
@@ -17,6 +18,7 @@ YEAR = 365 * 86_400
 _MADE_UP_STEP = 60.0  # the same for any length, so that cutting a log moves no time
 _LIVE_STEP = 1e-6  # between events that arrive together, to keep their order
 LONGEST_DELAY = 7 * 86_400
+_LONGEST_LEAD = 86_400  # of a time that lacks its zone
 
 
 @dataclass
@@ -36,11 +38,14 @@ class Timeline:
         parts = self._dump_events() if self.reviews else []
         # Logs without times come last, so that they can follow all the others.
         for log in sorted(self.logs, key=lambda log: not log["time"].count()):
-            parts.append(self._timed_log(log, parts))
+            parts.append(_with_arrivals(self._timed_log(log, parts)))
         if self.reports:
             parts.append(self._report_events(parts))
-        events = pl.concat(parts)
-        return events if events["time"].is_sorted() else events.sort("time", maintain_order=True)
+        events = pl.concat(parts, how="diagonal")
+        order = events.select(pl.coalesce(pl.col(f"^{ARRIVED}$"), "time")).to_series()
+        if not order.is_sorted():
+            events = events.sort(order, maintain_order=True)
+        return events.drop(ARRIVED, strict=False) if self.options.now else events
 
     def _dump_events(self) -> list[pl.DataFrame]:
         rows = settle_repeats(pl.concat(self.reviews), self.notes)
@@ -117,9 +122,8 @@ class Timeline:
             .agg(label_time=pl.coalesce("label_time", "time").min())
             .sort(pl.col("review_id").hash(self.options.seed))
         )
-        known = pl.concat([event_columns(self.options.schema).to_frame(), *parts]).filter(
-            type="review"
-        )
+        known = pl.concat([event_columns(self.options.schema).to_frame(), *parts], how="diagonal")
+        known = known.filter(type="review")
         written = known.group_by("review_id").agg(pl.col("time").min(), pl.col("undated").first())
         reports = reports.join(written, on="review_id", how="left", maintain_order="left")
         reports = reports.with_columns(
@@ -153,3 +157,14 @@ def _with_gaps_filled(log: pl.DataFrame) -> pl.DataFrame:
     undated = log["time"].is_null() & (log["type"] != "erase")
     filled = log.with_columns(pl.col("time").forward_fill().backward_fill())
     return filled.with_columns(pl.col("time") + rivals * undated * _LIVE_STEP)
+
+
+def _with_arrivals(log: pl.DataFrame) -> pl.DataFrame:
+    """An event that is dated in the future takes effect at its place in the log."""
+    ahead = log["time"] > datetime.now(UTC).timestamp() + _LONGEST_LEAD
+    if not ahead.any() or ahead.all():
+        return log
+    latest = pl.when(~ahead).then("time").cum_max().forward_fill()
+    later = pl.int_range(1, pl.len() + 1).over(latest) * _LIVE_STEP
+    arrived = pl.coalesce(latest + later, latest.backward_fill() - _LIVE_STEP)
+    return log.with_columns(pl.when(ahead).then(arrived).alias(ARRIVED))

@@ -22,5 +22,5 @@ def erase(
     typer.echo(
         f"Reviews erased: {erased:,}, in the namespace {settings.namespace}. "
         "Any that are still on their way will be dropped.\n"
-        "Kafka keeps its copies until its retention ends, and earlier backups keep theirs."
+        "Kafka keeps its copies until its retention ends, and earlier backup files theirs."
     )

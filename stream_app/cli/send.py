@@ -38,7 +38,8 @@ def send(
             options = replace(options, declared=state_declarations(settings))
         reading = read_inputs(files, replace(options, now=time.time()))
         typer.echo("\n".join(reading.summary_lines()))
-        create_topics(settings)
+        dead_letters = [settings.dead_letters_topic] if reading.rejected else []
+        create_topics(settings, [settings.events_topic, *dead_letters])
         count = reading.events.height + len(reading.rejected)
         publisher.publish(with_progress("Sending", messages_of(settings, reading), count))
     typer.echo(f"Sent {counted(reading.events.height, 'event')} to {settings.events_topic}.")

@@ -35,6 +35,7 @@ def _lines(found: "Status") -> list[tuple[str, str]]:
     if found.sweep_age_seconds is not None:
         sweep = f"{found.sweep_age_seconds:,.0f} s ago, took {found.sweep_seconds:,.1f} s"
     limit = f" of {found.memory_limit_bytes / 1e6:,.0f} MB" if found.memory_limit_bytes else ""
+    memory = f"{found.memory_bytes / 1e6:,.0f} MB{limit}" if found.memory_bytes else "unknown"
     fields = ", ".join(f"{name} ({kind})" for name, kind in found.declared.items())
     workers = [
         f"{worker.host}, pid {worker.pid}, metrics on port {worker.metrics_port}, "
@@ -54,5 +55,5 @@ def _lines(found: "Status") -> list[tuple[str, str]]:
         *(("Caution", line) for line in found.cautions),
         ("Last sweep", sweep),
         ("Dead letters", f"{found.dead_letters:,}"),
-        ("Redis memory", f"{found.memory_bytes / 1e6:,.0f} MB{limit}"),
+        ("Redis memory", memory),
     ]

@@ -78,7 +78,8 @@ def resend_letters(settings: Settings, schema: Schema, origins: set[str]) -> tup
         fields: dict[str, Any] = msgspec.json.decode(letter.original, type=dict[str, msgspec.Raw])
         if event.time is None:  # otherwise it would outrank what has happened since
             fields["time"] = letter.time.timestamp()
-        batch.append(event_message(settings, event)._replace(value=msgspec.json.encode(fields)))
+        message = event_message(settings, event, letter.time.timestamp())
+        batch.append(message._replace(value=msgspec.json.encode(fields)))
         counts["sent"] += 1
         if len(batch) == _RESEND_BATCH:
             publisher.publish(batch)

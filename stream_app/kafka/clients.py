@@ -44,7 +44,8 @@ def kafka_errors(settings: Settings) -> Iterator[None]:
                 f"Kafka at {settings.kafka} does not answer ({cause}). "
                 f"Check that it is up, and {suspects}"
             ) from None
-        raise UserError(f"Kafka at {settings.kafka} refused a request: {cause}") from None
+        hint = ". See docs/permissions.md" if isinstance(error, errors.AuthorizationError) else ""
+        raise UserError(f"Kafka at {settings.kafka} refused a request: {cause}{hint}") from None
 
 
 @contextmanager
@@ -108,23 +109,29 @@ def _connect(client: Callable[..., Client], settings: Settings, **options: Any) 
 
 
 @contextmanager
-def _noticing_refused_logins() -> Iterator[None]:
-    """While it connects, kafka-python only logs a wrong password, and then times out."""
-    refusals: list[Exception] = []
+def logged_errors(logger: str, kinds: tuple[type[Exception], ...]) -> Iterator[list[Exception]]:
+    """Collects errors that a library logs and does not raise."""
+    found: list[Exception] = []
 
     def notice(record: logging.LogRecord) -> bool:
-        refusal = errors.SaslAuthenticationFailedError
-        refusals.extend(part for part in record.args or () if isinstance(part, refusal))
+        found.extend(part for part in record.args or () if isinstance(part, kinds))
         return True
 
-    log = logging.getLogger("kafka.net.manager")
-    log.addFilter(notice)
+    logging.getLogger(logger).addFilter(notice)
     try:
-        yield
-    except errors.KafkaTimeoutError as timeout:
-        raise (refusals[0] if refusals else timeout) from None
+        yield found
     finally:
-        log.removeFilter(notice)
+        logging.getLogger(logger).removeFilter(notice)
+
+
+@contextmanager
+def _noticing_refused_logins() -> Iterator[None]:
+    """While it connects, kafka-python only logs a wrong password, and then times out."""
+    with logged_errors("kafka.net.manager", (errors.SaslAuthenticationFailedError,)) as refusals:
+        try:
+            yield
+        except errors.KafkaTimeoutError as timeout:
+            raise (refusals[0] if refusals else timeout) from None
 
 
 def _check_reachable(settings: Settings) -> None:

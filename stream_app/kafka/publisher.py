@@ -1,7 +1,7 @@
 """Publishing in batches, with the broker's confirmation."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import NamedTuple, Self
 
@@ -14,12 +14,15 @@ from shillwatch.stream_app.settings import Settings
 
 _UNCONFIRMED_MESSAGES = 5_000  # kafka-python's own buffer has no bound
 
+Headers = Sequence[tuple[str, bytes]]
+
 
 class Message(NamedTuple):
     topic: str
     key: bytes | None
     value: bytes
     shorter: bytes | None = None  # sent instead if the topic refuses the size of `value`
+    headers: Headers = ()
 
 
 class Publisher:
@@ -57,7 +60,7 @@ class Publisher:
         producer = self._producer = self._producer or connect_producer(self._settings)
         refused = []
         try:
-            receipts = [producer.send(topic, value, key) for topic, key, value, _ in batch]
+            receipts = [producer.send(m.topic, m.value, m.key, list(m.headers)) for m in batch]
             producer.flush(DELIVERY_SECONDS)
             for message, receipt in zip(batch, receipts, strict=True):
                 if isinstance(receipt.exception, MessageSizeTooLargeError):

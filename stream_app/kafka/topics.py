@@ -1,7 +1,9 @@
-"""The four topics: creating them, and where their partitions begin and end."""
+"""The namespace's topics: creating them, and where their partitions begin and end."""
 
 import time
+from collections.abc import Collection
 from contextlib import suppress
+from typing import NamedTuple
 
 from kafka import KafkaAdminClient, TopicPartition, errors
 from kafka.admin import OffsetSpec
@@ -12,6 +14,8 @@ from shillwatch.stream_app.settings import Settings
 # Well above the largest valid event, so that an oversized one becomes a dead letter
 # instead of an error that its producer may never look at.
 EVENTS_TOPIC_BYTES = 4 * 2**20
+# Retention goes by a message's timestamp, and by default its producer may choose any.
+BY_ARRIVAL = {"message.timestamp.type": "LogAppendTime"}
 _DAY_MS = 86_400_000
 _COORDINATOR_NOT_READY = (
     errors.CoordinatorNotAvailableError,
@@ -22,43 +26,61 @@ _COORDINATOR_NOT_READY = (
 Offsets = dict[int, int]  # by partition
 
 
-def create_topics(settings: Settings) -> None:
-    """Create the namespace's missing topics, and wait until all can be used."""
-    shapes = {
-        settings.events_topic: (settings.topic_partitions, EVENTS_TOPIC_BYTES),
-        settings.scores_topic: (settings.topic_partitions, EVENTS_TOPIC_BYTES),
-        # Few messages, which people read in order.
-        settings.alerts_topic: (1, EVENTS_TOPIC_BYTES),
-        settings.dead_letters_topic: (1, MAX_MESSAGE_BYTES),
+class _Shape(NamedTuple):
+    partitions: int
+    configs: dict[str, str]
+
+
+def _shapes(settings: Settings) -> dict[str, _Shape]:
+    expiring = {
+        "cleanup.policy": "delete",
+        "retention.ms": str(settings.topic_retention_days * _DAY_MS),
+        "retention.bytes": "-1",
+        "segment.ms": str(_DAY_MS),  # only whole segments expire
+        "max.message.bytes": str(EVENTS_TOPIC_BYTES),
     }
-    with open_admin(settings) as admin:
-        missing = shapes.keys() - set(admin.list_topics())
-        if missing:
-            replicas = settings.topic_replicas or min(3, len(admin.describe_cluster()["brokers"]))
-            _create(admin, {name: _spec(settings, *shapes[name], replicas) for name in missing})
-        admin.wait_for_topics(list(shapes), timeout_ms=30_000)
-
-
-def _spec(settings: Settings, partitions: int, message_bytes: int, replicas: int) -> dict:
+    roomy = expiring | {"max.message.bytes": str(MAX_MESSAGE_BYTES)}
     return {
-        "num_partitions": partitions,
-        "replication_factor": replicas,
-        "configs": {
-            "cleanup.policy": "delete",
-            "retention.ms": str(settings.topic_retention_days * _DAY_MS),
-            "retention.bytes": "-1",
-            "segment.ms": str(_DAY_MS),  # only whole segments expire
-            "max.message.bytes": str(message_bytes),
-            "min.insync.replicas": str(replicas // 2 + 1),
-        },
+        settings.events_topic: _Shape(settings.topic_partitions, expiring | BY_ARRIVAL),
+        settings.scores_topic: _Shape(settings.topic_partitions, expiring),
+        # Few messages, which are read in order.
+        settings.alerts_topic: _Shape(1, expiring),
+        settings.dead_letters_topic: _Shape(1, roomy),
+        settings.journal_topic: _Shape(1, {"cleanup.policy": "compact"}),
     }
 
 
-def _create(admin: KafkaAdminClient, specs: dict[str, dict]) -> None:
+def create_topics(
+    settings: Settings, needed: Collection[str] = (), *, others_too: bool = True
+) -> None:
+    """Create the namespace's missing topics, and wait until the `needed` ones, by default all, can
+    be used. Kafka hides a topic from those who may not use it, so the others may fail."""
+    shapes = _shapes(settings)
+    needed = needed or shapes.keys()
+    with open_admin(settings) as admin:
+        if missing := set(shapes if others_too else needed) - set(admin.list_topics()):
+            replicas = settings.topic_replicas or min(3, len(admin.describe_cluster()["brokers"]))
+            _create(admin, {name: _spec(shapes[name], replicas) for name in missing}, needed)
+        admin.wait_for_topics(list(needed), timeout_ms=30_000)
+
+
+def _spec(shape: _Shape, replicas: int) -> dict:
+    return {
+        "num_partitions": shape.partitions,
+        "replication_factor": replicas,
+        "configs": shape.configs | {"min.insync.replicas": str(replicas // 2 + 1)},
+    }
+
+
+def _create(admin: KafkaAdminClient, specs: dict[str, dict], needed: Collection[str]) -> None:
     for topic in admin.create_topics(specs, raise_errors=False)["topics"]:
-        error = errors.for_code(topic["error_code"])
-        if error not in (errors.NoError, errors.TopicAlreadyExistsError):  # workers may race
-            raise error(f"cannot create {topic['name']}: {topic['error_message']}")
+        name, error = topic["name"], errors.for_code(topic["error_code"])
+        # Workers may race.
+        if name not in needed or error in (errors.NoError, errors.TopicAlreadyExistsError):
+            continue
+        if error is errors.TopicAuthorizationFailedError:
+            raise error(f"{name} is missing, or this user may not use it")
+        raise error(f"cannot create {name}: {topic['error_message']}")
 
 
 def earliest_offsets(admin: KafkaAdminClient, topic: str) -> Offsets:

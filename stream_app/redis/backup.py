@@ -6,9 +6,10 @@ from shillwatch.models.arrays import Keys, Rows
 from shillwatch.models.errors import UserError
 from shillwatch.models.state.memory_store import MemoryStore
 from shillwatch.models.state.store import TABLES, Changes, TableName
-from shillwatch.models.state.transfer import piece_of, stored_values
+from shillwatch.models.state.transfer import UNSENT, piece_of, stored_values
 from shillwatch.stream_app.redis.commit import LogEntry, keys_from
 from shillwatch.stream_app.redis.mirror import ChangeLog, LogLost
+from shillwatch.stream_app.redis.outbox import unsent_keys
 from shillwatch.stream_app.redis.presence import Lease
 from shillwatch.stream_app.redis.store import RedisStore
 
@@ -57,6 +58,8 @@ class _Copy:
         try:
             self._read_again(self._log.read())
             values, positions = stored_values(self._live), self._live.positions()
+            if unsent := unsent_keys(self._live, values.get(UNSENT)):
+                values[UNSENT] = unsent
             if self._log.read():  # the pause ran out
                 raise LogLost
         finally:

@@ -16,6 +16,7 @@ from shillwatch.stream_app.redis.counts import pack_counts
 GRACE_MILLISECONDS = 3_000
 _FIRST_DATA = 5  # in Lua's ARGV, after the three arguments of every script and the request
 _ABSENT = 0
+_HEAD = 12  # the bytes of a row's key and version
 
 _to_json = msgspec.json.Encoder().encode
 _to_msgpack = msgspec.msgpack.Encoder().encode
@@ -47,6 +48,16 @@ def keys_from(data: Iterable[bytes]) -> Keys:
     return keys[np.sort(np.unique(keys, return_index=True)[1])]
 
 
+def _lengths(records: Array, least: int = 0) -> bytes:
+    """Of each record without the zeros at its end."""
+    lengths = np.strings.str_len(records.view(f"S{records.itemsize}"))
+    return np.maximum(lengths, least).astype("<u2").tobytes()
+
+
+def _trail_keys(entries: list[tuple[int, bytes]]) -> Keys:
+    return np.array([key for key, _ in entries], np.uint64)
+
+
 class Request:
     def __init__(self, changes: Changes, writer: str) -> None:
         self.outbox_entry: tuple[str, OutboxEntry] | None = None  # with its name
@@ -72,7 +83,7 @@ class Request:
 
     def _add_rows(self, changes: Changes) -> None:
         self._fields["rows"] = {
-            name: {"at": self._place(rows.tobytes()), "width": rows.itemsize}
+            name: {"at": self._place(rows.tobytes(), _lengths(rows, _HEAD)), "width": rows.itemsize}
             for name, rows in changes.rows.items()
             if len(rows)
         }
@@ -86,7 +97,7 @@ class Request:
             self._add_keys("nodes", nodes)
             self._fields |= {
                 "deltas": self._place(packed.tobytes()),
-                "lengths": self._place(np.strings.str_len(packed).astype("<u2").tobytes()),
+                "lengths": self._place(_lengths(packed)),
                 "counters": deltas.shape[1],
             }
 
@@ -96,9 +107,10 @@ class Request:
             rows = zip(*(column.to_list() for column in columns), strict=True)
             self._add_keys("content_keys", keys.to_numpy())
             self._fields["content"] = self._place(*map(_to_msgpack, rows))
-        if changes.trail:
-            self._add_keys("trail_keys", np.array([key for key, _ in changes.trail], np.uint64))
-            self._fields["trail"] = self._place(*(entry for _, entry in changes.trail))
+        for name, entries in (("struck", changes.struck), ("trail", changes.trail)):
+            if entries:
+                self._add_keys(f"{name}_keys", _trail_keys(entries))
+                self._fields[name] = self._place(*(entry for _, entry in entries))
 
     def _add_values(self, changes: Changes) -> None:
         for field, values in (("values", changes.values), ("expected", changes.expected)):
@@ -127,7 +139,7 @@ class Request:
 
 def _log_entry(changes: Changes, writer: str) -> LogEntry:
     written = {name: key_bytes(rows["key"]) for name, rows in changes.rows.items()}
-    noted = key_bytes(np.array([key for key, _ in changes.trail], np.uint64))
+    noted = key_bytes(_trail_keys(changes.struck + changes.trail))
     if changes.forgotten is not None:
         noted += key_bytes(changes.forgotten)
     return LogEntry(writer, written.get("reviews", b""), written.get("subjects", b""), noted)

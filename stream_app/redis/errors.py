@@ -1,5 +1,7 @@
 """What can go wrong with Redis, each in one line that names the server and no password."""
 
+import re
+
 from redis import exceptions
 
 from shillwatch.models.errors import UserError
@@ -8,10 +10,15 @@ from shillwatch.models.state.store import Conflict
 from shillwatch.stream_app.settings import Settings
 
 UNDER_WAY = "-migrating"  # follows the stored format version during a migration
+_REFUSED_IN_SCRIPT = re.compile("ACL failure|user executing the script")
 
 
 class RedisUnavailable(UserError):
     """Redis cannot be used now. Unlike other failures, this one may pass with time."""
+
+
+class RedisFull(RedisUnavailable):
+    """It has reached its maxmemory."""
 
 
 class StateReplaced(RedisUnavailable):
@@ -34,18 +41,37 @@ class LeaseLost(Exception):
     """Another process learns and sweeps now. Nothing was written."""
 
 
+def needs_new_connections(error: exceptions.RedisError) -> bool:
+    """After a failover, open connections still lead to the server that has stepped down."""
+    return _is_unreachable(error) or _is_replica(error)
+
+
+def _is_unreachable(error: exceptions.RedisError) -> bool:
+    return isinstance(error, exceptions.ConnectionError | exceptions.TimeoutError)
+
+
+def _is_replica(error: exceptions.RedisError) -> bool:
+    # redis-py strips the code that it knows. A script that is refused keeps it inside the text.
+    known = isinstance(error, exceptions.ReadOnlyError | exceptions.MasterDownError)
+    return known or any(
+        code in str(error) for code in ("READONLY", "MASTERDOWN", "readonly replica")
+    )
+
+
 def explain(error: exceptions.RedisError, settings: Settings) -> Exception:
     server, cause = f"Redis at {settings.redis_address}", " ".join(str(error).split())[:200]
-    if isinstance(error, exceptions.AuthenticationError | exceptions.NoPermissionError):
-        return UserError(f"{server} refused the login or a command. Check SHILLWATCH_REDIS")
+    if isinstance(error, exceptions.AuthenticationError):
+        return UserError(f"{server} refused the login. Check SHILLWATCH_REDIS")
+    if isinstance(error, exceptions.NoPermissionError) or _REFUSED_IN_SCRIPT.search(cause):
+        return UserError(f"{server} refused a command ({cause}). See docs/permissions.md")
     if isinstance(error, exceptions.OutOfMemoryError):
-        return RedisUnavailable(f"{server} is full. Raise its maxmemory, or set a retention period")
-    if isinstance(error, exceptions.ConnectionError | exceptions.TimeoutError):
+        return RedisFull(f"{server} is full. Raise its maxmemory, or set a retention period")
+    if _is_unreachable(error):
         return RedisUnavailable(
             f"Cannot reach {server} ({cause}). Check --redis or SHILLWATCH_REDIS"
         )
     code, _, detail = cause.partition(" ")
-    if isinstance(error, exceptions.ReadOnlyError) or code in ("MISCONF", "BUSY", "NOREPLICAS"):
+    if _is_replica(error) or code in ("MISCONF", "BUSY", "NOREPLICAS", "UNBLOCKED"):
         return RedisUnavailable(f"{server} takes no writes: {cause}")
     if "DAMAGED" in cause or "WRONGTYPE" in cause:
         return UserError(

@@ -5,13 +5,16 @@ later step rewrites a part and notes that it has done so in the same transaction
 be interrupted anywhere, and goes on from there when it is started again.
 """
 
+import time
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import msgspec
 import numpy as np
 from redis import WatchError
 
+from shillwatch.models.arrival.timing import hold_back
 from shillwatch.models.migrations import MIGRATIONS, Migration
 from shillwatch.models.schema.fields import Schema
 from shillwatch.models.state.rows import FORMAT_VERSION
@@ -21,6 +24,7 @@ from shillwatch.stream_app.redis.errors import UNDER_WAY, format_error
 
 _PAGE = 256  # rows in one list, as in lua/layout.lua
 _PAGES_AT_ONCE = 8
+_KEYS_AT_ONCE = 1_000
 
 
 def migrate_state(connection: Connection) -> int | None:
@@ -68,6 +72,7 @@ def _step(connection: Connection, pipe: Any) -> int | None:
             _rewrite_pages(pipe, migration, schema, table, old_pages)
             pipe.hset(f"{prefix}meta", f"migrated:{table}", pages.stop)
             return version
+    _list_trails(connection)
     values = pipe.hgetall(f"{prefix}values")
     _begin_writing(pipe, prefix, meta)
     for name, value in values.items():
@@ -75,6 +80,14 @@ def _step(connection: Connection, pipe: Any) -> int | None:
     pipe.hdel(f"{prefix}meta", *(f"migrated:{table}" for table in TABLES))
     pipe.hset(f"{prefix}meta", "format", version + 1)
     return version
+
+
+def _list_trails(connection: Connection) -> None:
+    """Up to format 3, nothing told which keys have a trail. Doing this twice does no harm."""
+    names = connection.client.scan_iter(f"{connection.prefix}trail:*", count=_KEYS_AT_ONCE)
+    while some := list(islice(names, _KEYS_AT_ONCE)):
+        keys = (name.rpartition(b":")[2] for name in some)
+        connection.client.sadd(f"{connection.prefix}trails", *keys)
 
 
 def _read_meta(pipe: Any, prefix: str) -> dict[str, str]:
@@ -93,9 +106,11 @@ def _rewrite_pages(
 ) -> None:
     row_type = migration.row_type(schema, table)
     for name, slots in pages.items():
-        # A row that was written under an earlier schema ends early.
+        # A stored row lacks the zeros at its end.
         whole = b"".join(row.ljust(row_type.itemsize, b"\0") for row in slots if row)
-        new = iter(migration.upgrade_rows(schema, table, np.frombuffer(whole, row_type)))
+        rows = migration.upgrade_rows(schema, table, np.frombuffer(whole, row_type))
+        hold_back(rows, time.time())
+        new = iter(rows)
         pipe.delete(name)
         # A slot that retention has freed is empty, and stays so.
         pipe.rpush(name, *[next(new).tobytes() if row else b"" for row in slots])

@@ -25,6 +25,7 @@ class ChangeLog:
     def __init__(self, store: RedisStore) -> None:
         self._connection = store.connection
         self._epoch, self._change, _ = self._connection.read("changes", -1, 1)
+        self._interruptions = self._connection.interruptions
 
     def read(self) -> list[LogEntry]:
         """The entries since the last call."""
@@ -32,7 +33,9 @@ class ChangeLog:
         while True:
             since = self._change + len(entries)
             epoch, last, more = self._connection.read("changes", since, _ENTRIES_AT_ONCE)
-            if epoch != self._epoch or more is None:
+            # Another server may have another past under the same numbers.
+            interrupted = self._connection.interruptions != self._interruptions
+            if epoch != self._epoch or more is None or interrupted:
                 raise LogLost
             entries += map(_decode_entry, more)
             if self._change + len(entries) == last:

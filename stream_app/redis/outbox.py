@@ -7,6 +7,7 @@ from typing import Self
 
 import msgspec
 
+from shillwatch.models.schema.ids import review_key
 from shillwatch.stream_app.kafka.publisher import Message, Publisher
 from shillwatch.stream_app.redis.commit import GRACE_MILLISECONDS, OutboxEntry
 from shillwatch.stream_app.redis.store import RedisStore
@@ -15,6 +16,28 @@ from shillwatch.stream_app.settings import Settings
 _ENTRIES_AT_ONCE = 4
 _BUSY_LOOK_SECONDS = 1  # how often a process with messages of its own looks for those of others
 _decode_entry = msgspec.msgpack.Decoder(OutboxEntry).decode
+
+
+class Unsent(msgspec.Struct):
+    """Whose messages a backup's outbox held. Keys alone, as a message may name an erased user."""
+
+    reviews: set[int] = set()
+    alerts: set[str] = set()  # their ids
+
+    @classmethod
+    def decode(cls, stored: bytes | None) -> Self:
+        return msgspec.msgpack.decode(stored, type=cls) if stored else cls()
+
+
+def unsent_keys(store: RedisStore, earlier: bytes | None) -> bytes | None:
+    """An encoded Unsent of the outbox and of an `earlier` one, unless it is empty."""
+    unsent, connection = Unsent.decode(earlier), store.connection
+    with connection.errors():
+        for _, stored in connection.client.hscan_iter(f"{connection.prefix}outbox", count=8):
+            entry = _decode_entry(stored)
+            unsent.reviews.update(review_key(key.decode()) for key, _ in entry.verdicts)
+            unsent.alerts.update(key.decode() for key, _ in entry.alerts)
+    return msgspec.msgpack.encode(unsent) if unsent.reviews or unsent.alerts else None
 
 
 class Outbox:

@@ -87,6 +87,24 @@ class Board:
         with self._connection.errors():
             return int(self._connection.client.hget(self._notes, "failed_fits") or 0)
 
+    def rows_and_learned(self) -> tuple[int, int]:
+        """How many review rows there are, and how many there were when the model last learned."""
+        with self._connection.errors():
+            pipe = self._connection.client.pipeline(transaction=False)
+            pipe.hget(f"{self._connection.prefix}meta", "reviews:slots:size")
+            rows, learned = pipe.hget(self._notes, "learned").execute()
+        return int(rows or 0), int(learned or 0)
+
+    def post_learned(self, rows: int) -> None:
+        self._connection.control("note", "notes", "learned", rows)
+
+    def ask_for_learning(self) -> None:
+        self._connection.control("note", "notes", "asked", str(self.now()))
+
+    def seconds_since_asked(self) -> float:
+        with self._connection.errors():
+            return self.now() - float(self._connection.client.hget(self._notes, "asked") or 0)
+
     def now(self) -> float:
         with self._connection.errors():
             seconds, microseconds = self._connection.client.time()

@@ -8,24 +8,20 @@ from itertools import chain, islice
 
 import msgspec
 import numpy as np
-import polars as pl
 
 from shillwatch.models.alerts.verdicts import REVISION_FLOOR
 from shillwatch.models.arrays import Keys
-from shillwatch.models.errors import UserError
 from shillwatch.models.state.memory_store import MemoryStore
 from shillwatch.models.state.store import Changes
 from shillwatch.models.state.transfer import pieces, stored_values, uncounted_changes
 from shillwatch.stream_app.redis.connection import Connection
 from shillwatch.stream_app.redis.errors import Restoring
-from shillwatch.stream_app.redis.store import RedisStore, clock_floor
+from shillwatch.stream_app.redis.store import WENT_BACK, RedisStore, clock_floor
 
 # Stored values.
-JUST_RESTORED = "just_restored"  # no worker has compared the positions with Kafka yet
-STARTS_ANYWHERE = "starts_anywhere"  # a partition with no position starts wherever the log does
+JUST_RESTORED = "just_restored"  # no process has compared the state with Kafka yet
 SWEPT_ROWS = "swept_rows"  # the rows of a state that needs no sweep until one of them changes
 
-_BYTES_BESIDE_A_ROW = 310  # its ids and counts
 _ROWS_AT_ONCE = 500
 _NODES_AT_ONCE = 2_000
 _KEYS_AT_ONCE = 500
@@ -41,26 +37,13 @@ def holds_state(connection: Connection) -> bool:
         return False
 
 
-def check_room(connection: Connection, source: MemoryStore) -> None:
-    """Refuse a state that cannot fit, while the old one is still there."""
-    limit, needed = connection.memory().get("maxmemory", 0), 0
-    if limit:
-        for piece in pieces(source):
-            needed += (piece.rows.itemsize + _BYTES_BESIDE_A_ROW) * len(piece.rows)
-            if piece.content is not None:
-                needed += int(piece.content["text"].str.len_bytes().cast(pl.Int64).sum())
-    if needed > limit:
-        raise UserError(
-            f"The snapshot needs about {needed / 2**20:,.0f} MB, and the maxmemory of Redis at "
-            f"{connection.settings.redis_address} is {limit / 2**20:,.0f} MB. Nothing was changed"
-        )
-
-
 def replace_state(connection: Connection, source: MemoryStore) -> None:
     connection.control("begin_restore", secrets.token_hex(8), msgspec.json.encode(source.schema))
     live = RedisStore(connection)
+    live.writes_when_full = True  # `check_room` has passed, and half a state is of no use
     floors = [int(store.values([REVISION_FLOOR])[0] or 0) for store in (live, source)]
-    _wipe(connection)
+    for names in state_keys(connection):
+        connection.control("wipe", *names)
     nodes, reviews = source.nodes(), source.tables["reviews"].all
     sizes = {
         "counts": len(nodes),
@@ -80,8 +63,9 @@ def replace_state(connection: Connection, source: MemoryStore) -> None:
     for name, value in stored_values(source).items():
         live.commit(Changes(values={name: value}))
     values = {REVISION_FLOOR: b"%d" % max(clock_floor(), *floors), JUST_RESTORED: b"1"}
+    values[WENT_BACK] = live.epoch.encode()
     if not source.positions():
-        values |= {STARTS_ANYWHERE: b"1", SWEPT_ROWS: b"%d" % rows}
+        values[SWEPT_ROWS] = b"%d" % rows
     live.commit(Changes(values=dict(values), positions=source.positions()))
     connection.control("end_restore")
 
@@ -94,9 +78,10 @@ def _commits(source: MemoryStore, nodes: Keys) -> Iterator[Changes]:
         yield Changes(counts=(keys, source.counts(keys)))
 
 
-def _wipe(connection: Connection) -> None:
+def state_keys(connection: Connection) -> Iterator[list[bytes]]:
+    """The names of the keys that a restore removes, some at a time."""
     with connection.errors():
         names = connection.client.scan_iter(f"{connection.prefix}*", count=_KEYS_AT_ONCE)
         doomed = (name for name in names if not _KEPT.fullmatch(name))
         while some := list(islice(doomed, _KEYS_AT_ONCE)):
-            connection.control("wipe", *some)
+            yield some

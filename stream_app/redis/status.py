@@ -15,6 +15,8 @@ from shillwatch.stream_app.redis.presence import Board, WorkerNote
 from shillwatch.stream_app.redis.store import RedisStore, open_store
 from shillwatch.stream_app.settings import Settings
 
+_UNCHECKED = "Redis's user may not run INFO, so nothing checks that Redis evicts no keys."
+
 
 class Status(msgspec.Struct, kw_only=True):
     schema: int = 1
@@ -32,7 +34,7 @@ class Status(msgspec.Struct, kw_only=True):
     sweep_seconds: float | None
     dead_letters: int  # that Kafka still keeps
     unpublished_commits: int
-    memory_bytes: int  # of the whole Redis server
+    memory_bytes: int | None  # of the whole Redis server, if it may be asked
     memory_limit_bytes: int | None
 
 
@@ -54,12 +56,12 @@ def read_status(settings: Settings) -> Status:
             model_version=catalogue.current,
             model_frozen=catalogue.frozen,
             blind_spots=blind_spot_lines(store.schema, model),
-            cautions=data_cautions(store.schema, model),
+            cautions=data_cautions(store.schema, model) + ([] if memory else [_UNCHECKED]),
             sweep_age_seconds=round(board.now() - sweep.time, 1) if sweep else None,
             sweep_seconds=round(sweep.seconds, 2) if sweep else None,
             dead_letters=dead_letters,
             unpublished_commits=unpublished_commits(store),
-            memory_bytes=memory["used_memory"],
+            memory_bytes=memory.get("used_memory"),
             memory_limit_bytes=memory.get("maxmemory") or None,
         )
 

@@ -3,8 +3,10 @@
 import secrets
 import threading
 import time
+from binascii import unhexlify
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import count
 from typing import Any
 
@@ -16,11 +18,10 @@ from shillwatch.models.alerts.verdicts import REVISION_FLOOR
 from shillwatch.models.arrays import Array, Keys, Rows
 from shillwatch.models.graph.nodes import COUNTERS
 from shillwatch.models.schema.fields import Field, Schema
-from shillwatch.models.state.register import REGISTER
 from shillwatch.models.state.rows import content_columns
 from shillwatch.models.state.store import TABLES, Changes, Conflict, Position, TableName, row_type
 from shillwatch.stream_app.redis.commit import OutboxEntry, Request, key_bytes, keys_from
-from shillwatch.stream_app.redis.connection import Connection
+from shillwatch.stream_app.redis.connection import Argument, Connection
 from shillwatch.stream_app.redis.counts import unpack_counts
 from shillwatch.stream_app.redis.errors import Paused, StateReplaced, StateRewound
 from shillwatch.stream_app.settings import Settings
@@ -32,6 +33,9 @@ _PAGES_AT_ONCE = 8
 _SPILLED = b"*"
 _MOST_UNSENT = 1_000  # any beyond these are sent from Redis, a few seconds later
 _YEAR_2025 = 1_735_689_600
+WENT_BACK = "went_back"  # a stored value: the epoch that began with the latest loss or restore
+
+Reconcile = Callable[["RedisStore"], None]
 
 
 def clock_floor() -> int:
@@ -44,17 +48,25 @@ class RedisStore:
 
     A commit that was worked out on another epoch is a Conflict; or, if the store is `pinned`
     because its user has more to redo than that commit, it raises StateReplaced.
+
+    `reconcile` is given a plain store at the start, in each new epoch and after each interruption.
+    Until it has returned, nothing is committed, and a store that is not pinned reads nothing.
     """
 
-    def __init__(self, connection: Connection, *, pinned: bool = False) -> None:
+    def __init__(
+        self, connection: Connection, *, pinned: bool = False, reconcile: Reconcile | None = None
+    ) -> None:
         self.connection = connection
         self.lease: str | None = None  # if set, a commit needs this token to hold the lease
+        self.writes_when_full = False
         # What our commits left in the outbox, by name, for an Outbox to send.
         self.unsent: deque[tuple[str, OutboxEntry]] = deque(maxlen=_MOST_UNSENT)
         self.has_unsent = threading.Event()
-        self._pinned = pinned
+        self.epoch, self.schema = "", Schema()
+        self._pinned, self._reconcile = pinned, reconcile
         self._change = 0  # the last one seen
         self._offsets: dict[int, int] = {}  # the highest seen
+        self._opening = threading.RLock()
         self._open("")
 
     def declare(self, fields: Sequence[Field]) -> None:
@@ -71,7 +83,7 @@ class RedisStore:
         self, keys: Keys, names: Sequence[str]
     ) -> tuple[Rows, list[bytes | None]]:
         first, rest = keys[:_KEYS_AT_ONCE], keys[_KEYS_AT_ONCE:]
-        found, values = self.connection.read("reviews_and_values", key_bytes(first), *names)
+        found, values = self._read("reviews_and_values", key_bytes(first), *names)
         found += self._read_each(rest, _KEYS_AT_ONCE, "column", "reviews", "rows")
         return self._as_rows("reviews", keys, found), values
 
@@ -90,7 +102,7 @@ class RedisStore:
 
     def reviews_of(self, user: int) -> Keys:
         key = user.to_bytes(8, "little")
-        (listed,) = self.connection.read("map", "links", key)
+        (listed,) = self._read("map", "links", key)
         if listed != _SPILLED:
             return keys_from([listed])
         name = f"{self.connection.prefix}links:of:{key.hex()}"
@@ -103,11 +115,19 @@ class RedisStore:
         found = zip(keys.tolist(), self._read_each(keys, _KEYS_AT_ONCE, "trail"), strict=True)
         return [(key, entry) for key, entries in found for entry in entries]
 
+    def trail_containing(self, part: bytes) -> list[tuple[int, bytes]]:
+        found, cursor = set(), b"0"
+        while True:
+            cursor, entries = self._read("trail_containing", part, cursor)
+            found |= {(int.from_bytes(unhexlify(key), "little"), entry) for key, entry in entries}
+            if cursor == b"0":
+                return list(found)
+
     def values(self, names: Sequence[str]) -> list[bytes | None]:
-        return self.connection.read("values", *names) if names else []
+        return self._read("values", *names) if names else []
 
     def positions(self) -> dict[int, Position]:
-        stored = self.connection.read("positions")
+        stored = self._read("positions")
         positions = {
             int(partition): msgspec.json.decode(position, type=Position)
             for partition, position in zip(stored[::2], stored[1::2], strict=True)
@@ -118,19 +138,18 @@ class RedisStore:
     def scan(self, table: TableName) -> Iterator[Rows]:
         dtype = row_type(self.schema, table)
         for page in count(0, _PAGES_AT_ONCE):
-            rows = self.connection.read("pages", table, page, _PAGES_AT_ONCE, dtype.itemsize)
+            rows = self._read("pages", table, page, _PAGES_AT_ONCE, dtype.itemsize)
             if rows is None:
                 return
             yield np.frombuffer(bytearray(rows), dtype)
 
     def commit(self, changes: Changes) -> None:
         request = Request(changes, self.connection.name)
-        # An erasure begins by changing the register, and must be possible in a full Redis.
-        frees_memory = changes.forgotten is not None or REGISTER in changes.values
         try:
-            change = self._send(request, frees_memory=frees_memory)
+            if self._is_in_doubt():
+                self.check()
+            change = self._send(request, even_if_full=changes.erasing or self.writes_when_full)
         except StateReplaced as error:
-            self.reopen(rewound=isinstance(error, StateRewound))
             raise (error if self._pinned else Conflict()) from None
         self._change = max(self._change, change)
         self._note_offsets(changes.positions)
@@ -138,8 +157,8 @@ class RedisStore:
             self.unsent.append(request.outbox_entry)
             self.has_unsent.set()
 
-    def is_empty(self) -> bool:
-        return not any(len(rows) for table in TABLES for rows in self.scan(table))
+    def is_empty(self, tables: Iterable[TableName] = TABLES) -> bool:
+        return not any(len(rows) for table in tables for rows in self.scan(table))
 
     def forget_positions(self, partitions: Iterable[int]) -> None:
         """Let these partitions be read again from their start, by every worker."""
@@ -148,15 +167,17 @@ class RedisStore:
 
     def check(self) -> None:
         """Raise StateReplaced if this is not the state that the last commit or check found."""
-        seen = self._change
-        epoch, change, _ = self.connection.read("changes", -1, 1)
-        if epoch.decode() != self.epoch or change < seen:
-            self.reopen(rewound=change < seen)
-            address = self.connection.settings.redis_address
-            raise StateReplaced(
-                f"The state in Redis at {address} was replaced, set back or declared anew"
-            )
-        self._change = max(self._change, change)
+        with self._opening:
+            known, seen = self.epoch, self._change
+            epoch, change, _ = self.connection.read("changes", -1, 1)
+            if epoch.decode() != known or change < seen or self._is_in_doubt():
+                self.reopen(rewound=change < seen)
+            if self.epoch != known:
+                address = self.connection.settings.redis_address
+                raise StateReplaced(
+                    f"The state in Redis at {address} was replaced, set back or declared anew"
+                )
+            self._change = max(self._change, change)
 
     def follow(self) -> None:
         """As `check`, but a store that is not pinned just goes on with what is stored now."""
@@ -166,22 +187,48 @@ class RedisStore:
             if self._pinned:
                 raise
 
-    def reopen(self, *, rewound: bool) -> None:
+    def reopen(self, *, rewound: bool, floor: int = 0) -> None:
         """Go on with what is stored now. If that is less than there was, start a new epoch,
-        whose revisions are above all earlier ones."""
-        self._open(self.epoch if rewound else "", REVISION_FLOOR, clock_floor())
+        whose revisions are above all earlier ones and above `floor`."""
+        ended = self.epoch if rewound else ""
+        self._open(ended, max(clock_floor(), floor), REVISION_FLOOR, WENT_BACK)
 
     def close(self) -> None:
         self.connection.close()
 
-    def _open(self, ended: str, *floor: str | int) -> None:
-        epoch, change, schema = self.connection.control("open", secrets.token_hex(8), ended, *floor)
-        self.schema = msgspec.json.decode(schema, type=Schema)
-        self.epoch: str = epoch.decode()
-        self._change, self._offsets = change, {}
+    def _open(self, ended: str, *loss: str | int) -> None:
+        with self._opening:
+            interruptions = self.connection.interruptions
+            epoch, change, schema = self.connection.control(
+                "open", secrets.token_hex(8), ended, *loss
+            )
+            epoch, schema = epoch.decode(), msgspec.json.decode(schema, type=Schema)
+            if self._reconcile:
+                plain = RedisStore(self.connection, pinned=True)
+                self._reconcile(plain)
+                epoch, change, schema = plain.epoch, plain._change, plain.schema
+            if epoch != self.epoch:
+                self._change, self._offsets = 0, {}
+            self.schema, self.epoch, self._change = schema, epoch, max(change, self._change)
+            self._interruptions = interruptions
+
+    def _is_in_doubt(self) -> bool:
+        return bool(self._reconcile) and self._interruptions != self.connection.interruptions
+
+    def _read(self, name: str, *arguments: Argument) -> Any:
+        if self._pinned or not self._reconcile:
+            return self.connection.read(name, *arguments)
+        while True:
+            interruptions = self._interruptions
+            with suppress(StateReplaced):
+                seen = self.epoch, self._change
+                found = self.connection.read("if_continuous", *seen, name, *arguments)
+                if self.connection.interruptions == interruptions:
+                    return found
+            self.follow()
 
     def _as_rows(self, table: TableName, keys: Keys, found: list[bytes]) -> Rows:
-        """An unknown row is empty, and one of an earlier schema is short. Zeros fill both."""
+        """An unknown row is empty, and a stored one lacks the zeros at its end."""
         dtype = row_type(self.schema, table)
         width = dtype.itemsize
         rows = np.frombuffer(
@@ -194,19 +241,22 @@ class RedisStore:
         for partition, position in positions.items():
             self._offsets[partition] = max(position.offset, self._offsets.get(partition, 0))
 
-    def _send(self, request: Request, *, frees_memory: bool) -> int:
+    def _send(self, request: Request, *, even_if_full: bool) -> int:
         known = {"epoch": self.epoch, "change": self._change, "known_offsets": self._offsets}
         arguments = request.arguments(**known, lease=self.lease or False)
         while True:
             try:
-                return self.connection.commit(arguments, frees_memory=frees_memory)
+                return self.connection.commit(arguments, even_if_full=even_if_full)
             except Paused:
                 time.sleep(0.005)
+            except StateReplaced as error:
+                self.reopen(rewound=isinstance(error, StateRewound))
+                raise
 
     def _read_each(self, keys: Keys, at_once: int, *read: str) -> list[Any]:
         found: list[Any] = []
         for start in range(0, len(keys), at_once):
-            found += self.connection.read(*read, key_bytes(keys[start : start + at_once]))
+            found += self._read(*read, key_bytes(keys[start : start + at_once]))
         return found
 
 

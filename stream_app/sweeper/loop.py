@@ -5,10 +5,9 @@ import socket
 import time
 
 from shillwatch.models.arrival.removal import expire_reviews
-from shillwatch.models.graph.clock import recent_time
+from shillwatch.models.graph.clock import present_time
 from shillwatch.models.graph.nodes import DAY
 from shillwatch.models.learner import Learner
-from shillwatch.models.state.rows import State
 from shillwatch.models.sweep.run import AlertPolicy
 from shillwatch.stream_app import logs
 from shillwatch.stream_app.redis.mirror import Mirror
@@ -16,10 +15,11 @@ from shillwatch.stream_app.redis.presence import Board, SweepNote
 from shillwatch.stream_app.redis.restore import SWEPT_ROWS
 from shillwatch.stream_app.redis.store import RedisStore
 from shillwatch.stream_app.settings import Settings
-from shillwatch.stream_app.sweeper.clock import EventClock
 from shillwatch.stream_app.sweeper.pace import Pace
 
 _ROWS_AT_ONCE = 100  # scoring waits for Redis during each of these commits
+_HURRIED_SECONDS = 1.5  # after a worker has asked for learning, sweeps wait this long
+_LEARNING_GROWTH = 1.05
 
 
 class SweepLoop:
@@ -27,31 +27,52 @@ class SweepLoop:
         self._store, self._retention_days = store, settings.retention_days
         policy = AlertPolicy(settings.alert_threshold, settings.alert_daily_budget)
         self._learner = Learner(store, policy, _ROWS_AT_ONCE)
-        self._mirror, self._clock = Mirror(store, self._learner.notice), EventClock()
+        self._mirror, self._board = Mirror(store, self._learner.notice), Board(store.connection)
         self._sweeping, self._learning = Pace(2, period=60), Pace(2, period=60)
         self._knows_of_flood = False
+        self._refitted_rows = 0
+        self.swept_until = 0.0  # the monotonic time up to which every change has been swept
+        self.is_hurried = False  # workers are in a backlog, and wait for the model
         self._mirror.refresh()
         self._catalogue = self._learner.registry.catalogue()
         self._sweeping.wanted = bool(self._retention_days) or not self._is_as_restored()
 
     def step(self) -> None:
+        looked, (rows, learned) = time.monotonic(), self._board.rows_and_learned()
         changed = self._mirror.refresh()
         self._sweeping.wanted |= changed > 0
         self._sweeping.wanted |= self._model_was_chosen()
         self._learning.wanted |= changed > 0
+        self.is_hurried = self._board.seconds_since_asked() < _HURRIED_SECONDS
         started = time.monotonic()
-        now = self._clock.read(self._store.positions(), started)
-        if self._sweeping.is_due(started):
-            self._sweep(now or self._time_of_rows(), started)
-        elif now and self._learning.is_due(started):
-            self._learner.learn(now)
+        if self.is_hurried:
+            if rows > _LEARNING_GROWTH * learned:
+                self._keep_up(rows)
+        elif self._sweeping.is_due(started):
+            self._sweep(present_time(self._mirror.reviews.all), started)
+            self._board.post_learned(rows)
+            self._refitted_rows = rows
+        elif self._learning.is_due(started):
+            self._learner.learn(present_time(self._mirror.reviews.all))
             self._learning.ran(started, time.monotonic())
+        if not self._sweeping.wanted:
+            self.swept_until = looked
         self._tell_of_troubles()
+
+    def _keep_up(self, rows: int) -> None:
+        """As a replay without sweeps does."""
+        reviews = self._mirror.reviews.all
+        if rows >= 2 * self._refitted_rows:
+            self._learner.refit(reviews, present_time(reviews), surveying=True)
+            self._refitted_rows = rows
+        else:
+            self._learner.learn_or_refit(reviews, present_time(reviews))
+        self._board.post_learned(rows)
 
     def _tell_of_troubles(self) -> None:
         if failed := self._learner.failed_fits:
             logs.warning("A fit gave no finite weights. The model stays as it was")
-            Board(self._store.connection).count_failed_fits(failed)
+            self._board.count_failed_fits(failed)
             self._learner.failed_fits = 0
         flood = self._learner.registry.current().flood
         if flood and not self._knows_of_flood:
@@ -65,7 +86,7 @@ class SweepLoop:
         ended = time.monotonic()
         if sweep:
             note = SweepNote(ended - started, len(sweep.reviews), socket.gethostname(), os.getpid())
-            Board(self._store.connection).post_sweep(note)
+            self._board.post_sweep(note)
             logs.info("Swept", reviews=note.reviews, seconds=round(note.seconds, 2))
         self._sweeping.ran(started, ended)
         self._learning.ran(ended, ended)
@@ -88,7 +109,3 @@ class SweepLoop:
         tables = self._mirror.reviews, self._mirror.subjects
         versions = sum(int(table.all["version"].sum()) for table in tables)
         return self._store.values([SWEPT_ROWS]) == [b"%d" % versions]
-
-    def _time_of_rows(self) -> float:
-        reviews = self._mirror.reviews.all
-        return recent_time(reviews["time"][reviews["state"] == State.POSTED])

@@ -9,14 +9,17 @@ from typing import BinaryIO, NoReturn
 
 from shillwatch.stream_app import logs
 from shillwatch.stream_app.health import TRANSIENT_ERRORS, Health
+from shillwatch.stream_app.recovery.published import Corrector
+from shillwatch.stream_app.recovery.reconcile import open_reconciled
 from shillwatch.stream_app.redis.errors import LeaseLost, StateReplaced
 from shillwatch.stream_app.redis.outbox import Outbox
 from shillwatch.stream_app.redis.presence import Lease
-from shillwatch.stream_app.redis.store import RedisStore, open_store
+from shillwatch.stream_app.redis.store import RedisStore
 from shillwatch.stream_app.settings import Settings
 from shillwatch.stream_app.sweeper.loop import SweepLoop
 
 LEASE_SECONDS = 10
+_REST_SECONDS = 0.2
 
 
 class _Sweeper:
@@ -25,6 +28,7 @@ class _Sweeper:
         self._store: RedisStore | None = None
         self._lease: Lease | None = None
         self._loop: SweepLoop | None = None
+        self._corrector: Corrector | None = None
 
     def work(self) -> None:
         store, lease = self._connect()
@@ -33,6 +37,7 @@ class _Sweeper:
             if store.lease is None:
                 self._loop = None
                 if not lease.take():
+                    self._health.stopping.wait(_REST_SECONDS)
                     return
                 store.lease = lease.token
                 logs.info("Took the lease: this process learns and sweeps")
@@ -40,11 +45,24 @@ class _Sweeper:
                 raise LeaseLost
             self._loop = self._loop or SweepLoop(store, self._settings)
             self._loop.step()
+            self._health.stopping.wait(0 if self._loop.is_hurried else _REST_SECONDS)
         except StateReplaced:
             self._loop = None
         except LeaseLost:
             logs.warning("Lost the lease. Standing by")
             store.lease = self._loop = None
+
+    def correct(self) -> None:
+        """From a thread of its own, since it waits for Kafka."""
+        if self._loop:
+            self._corrector = self._corrector or Corrector(
+                open_reconciled(self._settings, pinned=True), self._settings, self._swept_until
+            )
+            with suppress(StateReplaced):
+                self._corrector.step()
+
+    def _swept_until(self) -> float:
+        return loop.swept_until if (loop := self._loop) else 0.0
 
     def renew(self) -> None:
         """From a thread of its own, since a sweep may take longer than the lease lasts."""
@@ -58,7 +76,7 @@ class _Sweeper:
 
     def _connect(self) -> tuple[RedisStore, Lease]:
         if not self._store or not self._lease:
-            store = self._store = open_store(self._settings, pinned=True)
+            store = self._store = open_reconciled(self._settings, pinned=True)
             self._lease = Lease(store.connection, "lease", LEASE_SECONDS)
             outbox = Outbox(store, self._settings)
 
@@ -80,7 +98,8 @@ def run_sweeper(parent: BinaryIO) -> NoReturn:
     sweeper = _Sweeper(Settings(**json.loads(line) | {"_env_file": None}), health)
     signal.signal(signal.SIGTERM, lambda *_: health.stopping.set())
     threading.Thread(target=_stop_with, args=(parent, health), daemon=True).start()
-    health.keep_doing("sweeping", sweeper.work, rest=0.25)
+    health.keep_doing("sweeping", sweeper.work, rest=0.02)
+    health.keep_doing("correcting", sweeper.correct, rest=1)
     health.keep_doing("lease", sweeper.renew, rest=LEASE_SECONDS / 5)
     health.stopping.wait()
     # A sweep may be cut off anywhere: each commit is whole, and its messages are in the outbox.

@@ -8,7 +8,7 @@ from shillwatch.stream_app.declarations import Declarations
 from shillwatch.stream_app.health import Health
 from shillwatch.stream_app.kafka import topics
 from shillwatch.stream_app.kafka.clients import open_admin
-from shillwatch.stream_app.past_work import PastWork
+from shillwatch.stream_app.recovery.reconcile import open_reconciled
 from shillwatch.stream_app.redis import Mirror, Outbox, RedisStore, open_store
 from shillwatch.stream_app.redis.presence import Board
 from shillwatch.stream_app.settings import Settings
@@ -46,10 +46,10 @@ class Live:
 @contextmanager
 def open_live(settings: Settings, declared: Sequence[Field] | None) -> Iterator[Live]:
     with ExitStack() as stack:
-        store = stack.enter_context(closing(open_store(settings)))
-        store.connection.refuse_eviction()
-        topics.create_topics(settings)
-        _notice_loss(settings, store)
+        with closing(open_store(settings)) as unchecked:
+            unchecked.connection.refuse_eviction()
+        topics.create_topics(settings, settings.live_topics)
+        store = stack.enter_context(closing(open_reconciled(settings)))
         declarations = Declarations(store, declared)
         outbox = stack.enter_context(Outbox(store, settings))
         intake = stack.enter_context(closing(Intake(settings, store.unsent.extend)))
@@ -65,12 +65,3 @@ def open_live(settings: Settings, declared: Sequence[Field] | None) -> Iterator[
         yield live
         if not live.health.problem:  # or it stays in Redis, for whichever process comes next
             outbox.publish()
-
-
-def _notice_loss(settings: Settings, store: RedisStore) -> None:
-    """Redis may have lost state while nothing ran. A request may come before a worker notices,
-    and its verdict would get a revision that consumers have already seen."""
-    with open_admin(settings) as admin:
-        past = PastWork.read(admin, settings)
-    if past.is_missing_from(store, store.positions()):
-        past.note_loss(store)

@@ -12,7 +12,7 @@ import uvicorn
 from shillwatch.models.errors import UserError
 from shillwatch.models.schema.fields import Field
 from shillwatch.models.state.declarations import settle_declarations
-from shillwatch.replay.snapshot import load_swept
+from shillwatch.replay.snapshot import load_snapshot
 from shillwatch.stream_app import logs
 from shillwatch.stream_app.settings import Settings
 from shillwatch.stream_app.web.access import Access
@@ -38,7 +38,7 @@ def serve(
         starting.enter_context(logs.held_back())  # programs read the address from the first line
         listener = stack.enter_context(_bind(host, port, protected=access.needs_token))
         if snapshot:
-            store = load_swept(snapshot)
+            store = load_snapshot(snapshot).store
             for change in settle_declarations(store, declared):
                 logs.info(change)
             site = Site(snapshot.name, Reader(store, MemoryRows(store)), access, None)

@@ -28,9 +28,9 @@ def create_app(settings: Settings, handler: EventHandler) -> faust.App:
         broker_heartbeat_interval=1,
         # Faust does not poll for a worker with no partitions, which must stay in the group.
         broker_max_poll_interval=_FOR_EVER,
-        broker_session_timeout=8,  # a dead worker's partitions wait this long
-        broker_rebalance_timeout=10,
-        broker_request_timeout=15,
+        broker_session_timeout=settings.kafka_session_seconds,
+        broker_rebalance_timeout=settings.kafka_session_seconds + 2,
+        broker_request_timeout=settings.kafka_session_seconds + 7,
         consumer_auto_offset_reset="none",  # a gap in the log must be an error
         consumer_max_fetch_size=2**20,
         consumer_metadata_max_age_ms=30_000,  # new partitions are found this soon

@@ -13,11 +13,12 @@ from shillwatch.stream_app.kafka.clients import KafkaUnavailable
 from shillwatch.stream_app.settings import Settings
 from shillwatch.stream_app.worker.app import create_app
 from shillwatch.stream_app.worker.handler import SCORING, EventHandler
+from shillwatch.stream_app.worker.refusals import check_group_access, refusal_error, refused_joins
 
 _RETRY_SECONDS = 0.5
 _TICK_SECONDS = 0.1
 _CHECK_SECONDS = 1
-_LONGEST_REBALANCE_SECONDS = 45
+_REBALANCE_SECONDS = 37  # beyond the wait for a dead member
 _LEAVE_SECONDS = 5
 # The assignment changed under a call, or the log lacks our place in it. Joining again tells which.
 _MISPLACED = (
@@ -33,13 +34,18 @@ async def stay_in_group(settings: Settings, handler: EventHandler, health: Healt
     while not health.stopping.is_set():
         try:
             await handler.in_thread(handler.prepare)
-            await _run_app(create_app(settings, handler), handler, health)
+            await handler.in_thread(check_group_access, settings)
+            with refused_joins() as refusals:
+                await _run_app(settings, handler, health, refusals)
         except Exception as error:
             health.wait_or_fail(SCORING, _explained(error))
             await asyncio.sleep(_RETRY_SECONDS)
 
 
-async def _run_app(app: faust.App, handler: EventHandler, health: Health) -> None:
+async def _run_app(
+    settings: Settings, handler: EventHandler, health: Health, refusals: list[Exception]
+) -> None:
+    app = create_app(settings, handler)
     started = asyncio.ensure_future(app.start())
     checked = settled = time.monotonic()
     try:
@@ -47,9 +53,11 @@ async def _run_app(app: faust.App, handler: EventHandler, health: Health) -> Non
             await asyncio.sleep(_TICK_SECONDS)
             if error := app.crash_reason or (started.done() and started.exception()):
                 raise error
+            if refusals:
+                raise refusal_error(settings, refusals[0])
             if not app.rebalancing:
                 settled = time.monotonic()
-            elif time.monotonic() - settled > _LONGEST_REBALANCE_SECONDS:
+            elif time.monotonic() - settled > settings.kafka_session_seconds + _REBALANCE_SECONDS:
                 raise KafkaUnavailable("A rebalance of the workers' group does not end")
             if time.monotonic() - checked > _CHECK_SECONDS:
                 await handler.in_thread(handler.check)

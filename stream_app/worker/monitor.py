@@ -10,11 +10,12 @@ from shillwatch.models.learning.model import Registry
 from shillwatch.stream_app.health import Health
 from shillwatch.stream_app.kafka.clients import open_admin
 from shillwatch.stream_app.kafka.topics import Offsets
+from shillwatch.stream_app.recovery.event_log import read_log
 from shillwatch.stream_app.redis.presence import Board, WorkerNote
 from shillwatch.stream_app.settings import Settings
 from shillwatch.stream_app.worker.handler import EventHandler
 from shillwatch.stream_app.worker.metrics import Metrics
-from shillwatch.stream_app.worker.offsets import eventless_offsets, read_log
+from shillwatch.stream_app.worker.offsets import eventless_offsets
 
 KAFKA = "kafka"
 _STALLED_SECONDS = 60
@@ -53,7 +54,8 @@ class Monitor:
         )
         self.board.post_worker(note)
         metrics.partitions.set(len(partitions))
-        metrics.redis_memory.set(self._handler.store.connection.memory()["used_memory"])
+        memory = self._handler.store.connection.memory()
+        metrics.redis_memory.set(memory.get("used_memory", math.nan))
         model = self._registry.current()
         metrics.model_version.set(model.version)
         metrics.report_rate.set(model.arrival.report_rate if model.arrival.calibrated else math.nan)

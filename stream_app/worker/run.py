@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import NoReturn
 
 import uvloop
@@ -15,8 +15,10 @@ import uvloop
 from shillwatch.models.schema.fields import Field
 from shillwatch.stream_app import logs
 from shillwatch.stream_app.health import TRANSIENT_ERRORS, Health
+from shillwatch.stream_app.kafka.topic_settings import check_topics
 from shillwatch.stream_app.kafka.topics import create_topics
-from shillwatch.stream_app.redis.outbox import Outbox
+from shillwatch.stream_app.recovery.reconcile import reconcile
+from shillwatch.stream_app.redis import Outbox, open_store
 from shillwatch.stream_app.settings import Settings
 from shillwatch.stream_app.sweeper.child import SweeperChild
 from shillwatch.stream_app.worker.endpoint import serve_endpoint
@@ -41,7 +43,12 @@ def run_worker(
     logs.start_logging()
     health, metrics = Health(), Metrics()
     create_topics(settings)
-    handler = EventHandler(settings, declared, health, metrics, skip_lost=skip_lost)
+    check_topics(settings)
+    with closing(open_store(settings, pinned=True)) as store:
+        store.connection.refuse_eviction()
+        if skip_lost:  # it allows for what was lost before the start, and no more
+            reconcile(settings, store, skip_lost=True)
+    handler = EventHandler(settings, declared, health, metrics)
     monitor = Monitor(settings, handler, health, metrics)
     port = serve_endpoint(metrics_host, metrics_port, metrics.registry, monitor.problem)
     monitor.metrics_port = port

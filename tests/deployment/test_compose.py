@@ -111,3 +111,13 @@ def test_the_commands_start_a_working_service_outside_docker(tmp_path):
         while (status := httpx.get(url, headers=login).status_code) == 404:
             time.sleep(0.2)
         assert status == 200
+
+        # A file that is copied in would belong to another user, so the docs pipe it.
+        page = (ROOT / "docs" / "deployment.md").read_text()
+        backing_up = re.search(r"exec worker (shillwatch backup \w+)`", page)[1]
+        restoring = re.search(r"run --rm -T worker (shillwatch restore [^<`]+)< state`", page)[1]
+        assert stage.start(backing_up.split()).wait() == 0
+        with (tmp_path / "state").open("rb") as piped:
+            (tmp_path / "state").unlink()
+            assert stage.start(restoring.split(), stdin=piped).wait() == 0
+        assert httpx.get(url, headers=login, timeout=60).status_code == 200

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.service_rig import read_records
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -71,6 +73,31 @@ def test_replay_runs_outside_the_checkout_and_leaves_no_stray_file(package, tmp_
     assert list(scratch.iterdir()) == []
     assert (folder / "out" / "scores.csv").read_text().count("\n") > 100
     assert "<svg" in (folder / "out" / "report.html").read_text()
+
+
+def test_replay_and_send_run_on_the_lowest_versions_that_are_allowed(settings, tmp_path):
+    source, venv = tmp_path / "source", tmp_path / "venv"
+    copy_what_the_image_copies(source)
+    uv("venv", "--python", sys.executable, venv)
+    lowest = ["--resolution", "lowest-direct", "-r", source / "pyproject.toml", wheel(source)]
+    uv("pip", "install", "--python", venv, *lowest)
+    versions = run(sys.executable, "-m", "uv", "pip", "freeze", "--python", venv)
+    assert set(versions.split()) - set((ROOT / "constraints.txt").read_text().split())
+    shillwatch = partial(run, venv / "bin" / "shillwatch", cwd=tmp_path)
+    shillwatch("simulate", "--reviews", "12000", "--text", "chinese", "--out", "site")
+    for file in (ROOT / "examples" / "reviews.csv", tmp_path / "site" / "events.jsonl"):
+        shillwatch("replay", file, "--out", "out")
+        assert (tmp_path / "out" / "scores.csv").read_text().count("\n") > 100
+    shillwatch("send", file)
+    assert len(read_records(settings, settings.events_topic)) == file.read_bytes().count(b"\n")
+
+
+def test_a_checkout_that_converts_line_endings_keeps_its_scripts(tmp_path):
+    source = tmp_path / "source"
+    shutil.copytree(ROOT / "scripts", source / "scripts")
+    shutil.copy(ROOT / ".gitattributes", source)
+    run("git", "clone", "-c", "core.autocrlf=true", git_url(source)[4:], tmp_path / "clone")
+    assert run(tmp_path / "clone/scripts/with-token", tmp_path / "token", "echo", "up") == "up\n"
 
 
 def test_every_declared_library_is_pinned():

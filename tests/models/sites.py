@@ -42,9 +42,12 @@ def event(kind_of_event, day, **fields):
 
 
 def frame(events, schema=BUILT_IN):
-    return event_frame(
-        schema, [decode_event(schema, msgspec.json.encode(each)) for each in events], None
-    )
+    """An event may say on which day it `arrived`, and then needs no time."""
+    decoded = [decode_event(schema, msgspec.json.encode(each)) for each in events]
+    if not any("arrived" in each for each in events):
+        return event_frame(schema, decoded, None)
+    arrived = [START + e["arrived"] * DAY if "arrived" in e else e["time"] for e in events]
+    return event_frame(schema, decoded, arrived).with_columns(arrived=np.array(arrived, float))
 
 
 def applied(*batches, schema=BUILT_IN):

@@ -246,7 +246,7 @@ def test_the_trail_keeps_who_when_and_why_once():
 def test_erasure_removes_a_person_and_redelivery_does_not_bring_them_back():
     theirs = [
         review("a", 0, user_id="u", ip="x", text=TEXT),
-        review("ahead", 9_000, user_id="u"),
+        review("ahead", 9_000, user_id="u", arrived=1),
         label("a", 1, source="analyst", note="about them"),
     ]
     erase = event("erase", 2, user_id="u")
@@ -264,7 +264,7 @@ def test_a_review_dated_ahead_that_came_before_an_erasure_stays_out_in_any_order
     store = applied([event("erase", 2, user_id="u")])
     both = frame([review("earlier", 9, user_id="u"), review("later", 9, user_id="u")])
     Detector(store).process(both.with_columns(arrived=START + DAY * np.array([1.0, 3.0])))
-    assert rows(store, ["earlier", "later"])["state"].tolist() == [State.AWAITED, State.POSTED]
+    assert rows(store, ["earlier", "later"])["state"].tolist() == [State.ERASED, State.POSTED]
 
 
 def test_an_erased_user_may_start_again():

@@ -9,10 +9,13 @@ import polars as pl
 import pytest
 
 from shillwatch.models.errors import UserError
+from shillwatch.models.learning.model import Registry
 from shillwatch.models.state.memory_store import MemoryStore
-from shillwatch.models.state.rows import FORMAT_VERSION
+from shillwatch.models.state.rows import FORMAT_VERSION, State
+from shillwatch.models.state.undo import Overwritten
+from shillwatch.replay.resuming import resume_from
 from shillwatch.replay.runner import Replay
-from shillwatch.replay.snapshot import load_snapshot, load_swept, save_snapshot
+from shillwatch.replay.snapshot import load_snapshot, save_snapshot
 from tests.models.sites import (
     alerts,
     counts,
@@ -71,13 +74,24 @@ def test_saving_and_resuming_gives_the_same_scores(whole, tmp_path, cut, overlap
         assert np.array_equal(scores(resumed, field=field), scores(whole, field=field))
 
 
-def test_a_snapshot_shows_the_closing_sweep_without_raising_alerts(whole, tmp_path):
-    replay = Replay()
-    replay.feed(SITE.events)
-    save_snapshot(replay.store, tmp_path / "state", closing_sweep_due=True)
-    store = load_swept(tmp_path / "state")
-    assert np.array_equal(rows(store, IDS)["verdict"]["score"], scores(whole))
+def test_a_closing_sweep_is_shown_without_raising_alerts_and_taken_back_on_resuming(
+    whole, tmp_path
+):
+    replay, unswept = Replay(), Replay()
+    for each in (replay, unswept):
+        each.feed(SITE.events)
+    replay.store.overwritten = Overwritten()
+    replay.sweep()
+    save_snapshot(replay.store, tmp_path / "state", replay.store.overwritten)
+    store = load_snapshot(tmp_path / "state").store
+    assert np.array_equal(rows(store, IDS)["verdict"], rows(whole.store, IDS)["verdict"])
     assert alerts(store) == []
+    store, held = resume_from(tmp_path / "state")
+    assert np.array_equal(rows(store, IDS)["verdict"], rows(unswept.store, IDS)["verdict"])
+    nodes = unswept.store.nodes()
+    assert np.array_equal(store.counts(nodes), unswept.store.counts(nodes))
+    assert Registry(store).current() == unswept.learner.registry.current()
+    assert len(held) == len(alerts(replay.store)) - len(alerts(unswept.store))
 
 
 def test_an_unknown_version_is_refused_untouched(whole, tmp_path):
@@ -135,7 +149,7 @@ def test_a_snapshot_of_every_released_format_opens_whole(version):
 
     replay.feed(frame([review("new", 101, text=text), review("again", 1, user_id="erased")]))
     assert np.array_equal(row(store, "new")["copies"], stored["copies"])
-    assert row(store, "again")["version"] == 0
+    assert row(store, "again")["state"] == State.ERASED
     assert replay.sweep().flagged.sum() >= 15
 
 

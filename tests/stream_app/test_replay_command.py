@@ -4,14 +4,22 @@ import subprocess
 import sys
 from pathlib import Path
 
+import msgspec
 import polars as pl
 import pytest
 
+from benchmarks.service_rig import fold
+from shillwatch.models.alerts.outgoing import review_alerts_of
 from shillwatch.models.errors import UserError
+from shillwatch.models.state.rows import is_open
+from shillwatch.models.state.store import Changes, Notices, Position
 from shillwatch.replay import results
 from shillwatch.replay.out_folder import OutFolder
+from shillwatch.replay.outcome import open_subject_alerts
 from shillwatch.replay.simulator import SimulationOptions, simulate
 from shillwatch.replay.simulator.files import write_simulation
+from shillwatch.replay.snapshot import load_snapshot, save_snapshot
+from tests.models.sites import traffic
 
 COMMAND = Path(sys.executable).with_name("shillwatch")
 EXAMPLE = Path(__file__).parents[2] / "examples" / "reviews.csv"
@@ -182,3 +190,67 @@ def test_a_backtest_says_what_it_cannot_know(run, tmp_path):
     others = site.truth.filter(pl.col("fake") & ~pl.col("reported"))
     flags = pl.read_parquet(tmp_path / "out/scores.parquet").join(others, on="review_id")["flagged"]
     assert flags.mean() > 0.55
+
+
+def still_open(*folders):
+    """What one consumer holds after these runs' alerts, of which no two share a revision."""
+    messages = [alert for folder in folders for alert in lines(folder / "alerts.jsonl")]
+    assert len({(each["alert_id"], each["revision"]) for each in messages}) == len(messages)
+    return {id_: a for id_, a in fold(messages, "alert_id").items() if a["status"] != "retracted"}
+
+
+def test_a_snapshot_holds_the_alerts_and_reasons_of_its_replay(run, tmp_path):
+    traffic().events.write_ndjson(tmp_path / "log.jsonl")
+    assert not run("log.jsonl", "--out", "a", "--alert-threshold", "0.8", "--save", "s").returncode
+    store = load_snapshot(tmp_path / "s").store
+    reviews = store.tables["reviews"].all
+    reviews = reviews[is_open(reviews["verdict"])]
+    ids = store.content(reviews["key"])["review_id"]
+    stored = review_alerts_of(Notices(store.schema, reviews, ids)) + open_subject_alerts(store)
+
+    def essence(alerts):
+        return {a["alert_id"]: (a["revision"], a["score"], a["subject"]) for a in alerts}
+
+    assert essence(msgspec.to_builtins(stored)) == essence(still_open(tmp_path / "a").values())
+
+
+def test_a_chain_of_resumed_runs_leaves_the_open_alerts_of_an_unbroken_one(run, tmp_path):
+    events, parts = traffic().events, ["a", "b", "c"]
+    events.write_ndjson(tmp_path / "whole.jsonl")
+    assert not run("whole.jsonl", "--out", "whole").returncode
+    for name, part in zip(
+        parts, [events[:1_500], events[1_500:3_900], events[3_900:]], strict=True
+    ):
+        part.write_ndjson(tmp_path / f"{name}.jsonl")
+        resume = ["--resume", "s"] * (name != "a")
+        assert not run(f"{name}.jsonl", "--out", name, "--save", "s", *resume).returncode
+    chained, whole = (
+        still_open(*(tmp_path / name for name in parts)),
+        still_open(tmp_path / "whole"),
+    )
+    assert {id_: a["score"] for id_, a in chained.items()} == {
+        i: a["score"] for i, a in whole.items()
+    }
+
+
+def test_saving_replaces_no_backup_unasked(run, tmp_path):
+    assert not run("-", "--out", "o", "--save", "s", stdin=log({"review_id": "r"})).returncode
+    store = load_snapshot(tmp_path / "s").store
+    store.commit(Changes(positions={0: Position(5, 0.0)}))
+    save_snapshot(store, tmp_path / "s")
+    refused = run("-", "--out", "o", "--save", "s", stdin=log({"review_id": "r"}))
+    assert "is a backup of a live service" in refused.stderr
+
+
+def test_an_event_dated_in_the_future_takes_effect_at_its_place_in_the_log(run, tmp_path):
+    label = {"type": "label", "review_id": "r"}
+    events = log(
+        {"review_id": "r", "text": "first"},
+        {"review_id": "r", "text": "wild", "time": 4e9},
+        label | {"label": "fake", "time": 4e9},
+        {"type": "erase", "user_id": "u", "time": 4e9},
+        {"review_id": "r", "text": "last", "user_id": "u", "time": 1e9 + 60},
+        label | {"label": "genuine", "time": 1e9 + 120},
+    )
+    assert not run("-", "--out", "out", stdin=events).returncode
+    assert [(row["text"], row["label"]) for row in table(tmp_path / "out")] == [("last", "genuine")]

@@ -11,13 +11,13 @@ end
 
 local function refusal()
   if is_restoring() then return 'RESTORING' end
-  if meta.epoch ~= request.epoch then return 'REPLACED' end
-  if number('change') < request.change then return 'REWOUND' end
+  local broken = discontinuity(request.epoch, request.change)
+  if broken then return broken end
   for partition, offset in pairs(request.known_offsets) do
     if stored_offset(partition) < offset then return 'REWOUND' end
   end
-  if request.lease and call('GET', prefix .. 'lease') ~= request.lease then return 'LEASE' end
-  if call('EXISTS', prefix .. 'pause') == 1 then return 'PAUSED' end
+  if request.lease and holder('lease') ~= request.lease then return 'LEASE' end
+  if holder('pause') then return 'PAUSED' end
   for name, at in pairs(request.expected) do
     if call('HGET', prefix .. 'values', name) ~= (ARGV[at] or false) then return 'CONFLICT' end
   end
@@ -49,14 +49,16 @@ local function new_slot(target, key)
   return slot
 end
 
--- A row starts with its key and its version.
-local function stage_rows(target, rows, width)
-  for start = 1, #rows, width do
+-- A row starts with its key and its version. It is stored without the zeros at its end.
+local function stage_rows(target, rows, width, lengths)
+  for i = 1, #lengths / 2 do
+    local start = (i - 1) * width + 1
     local key = sub(rows, start, start + 7)
     local slot = find_slot(target, key)
     local version = slot and read('<I4', slot_value(target.name .. ':rows', slot), 9) or 0
     if read('<I4', rows, start + 8) ~= version + 1 then return false end
-    target.rows[slot or new_slot(target, key)] = sub(rows, start, start + width - 1)
+    target.rows[slot or new_slot(target, key)] =
+      sub(rows, start, start + read('<I2', lengths, 2 * i - 1) - 1)
   end
   return true
 end
@@ -95,14 +97,25 @@ local function write_table(target, count, dropped)
   close_map(target.index)
 end
 
-local function write_trail()
-  local keys = data('trail_keys')
+local function plan_entries(name, command)
+  local keys = data(name .. '_keys')
   for i = 1, #keys / 8 do
-    local name, entry = prefix .. 'trail:' .. hex(key_at(keys, i)), ARGV[request.trail + i - 1]
-    if call('SISMEMBER', name, entry) == 0 then later('SADD', name, entry) end
+    local key = hex(key_at(keys, i))
+    call('SCARD', prefix .. 'trail:' .. key)
+    later(command, prefix .. 'trail:' .. key, ARGV[request[name] + i - 1])
+    if command == 'SADD' then later('SADD', prefix .. 'trails', key) end
   end
-  keys = data('forgotten')
-  for i = 1, #keys / 8 do later('DEL', prefix .. 'trail:' .. hex(key_at(keys, i))) end
+end
+
+local function write_trail()
+  call('SCARD', prefix .. 'trails')
+  plan_entries('struck', 'SREM')
+  plan_entries('trail', 'SADD')
+  local keys = data('forgotten')
+  for i = 1, #keys / 8 do
+    later('DEL', prefix .. 'trail:' .. hex(key_at(keys, i)))
+    later('SREM', prefix .. 'trails', hex(key_at(keys, i)))
+  end
 end
 
 local function write_values()
@@ -148,7 +161,7 @@ if refused then return redis.error_reply(refused) end
 local tables = {}
 for name, rows in pairs(request.rows) do
   tables[name] = open_table(name)
-  if not stage_rows(tables[name], ARGV[rows.at], rows.width) then
+  if not stage_rows(tables[name], ARGV[rows.at], rows.width, ARGV[rows.at + 1]) then
     return redis.error_reply('CONFLICT')
   end
 end

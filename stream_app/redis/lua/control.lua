@@ -1,15 +1,16 @@
 -- Small writes that must work in a full Redis too. ARGV[4] names one, the rest are its arguments.
 local actions = {}
 
--- Starts an epoch if there is none, or if it is still `ended`; then `floor` is stored, if given.
-function actions.open(fresh, ended, floor_name, floor)
+-- Starts an epoch if there is none, or if it is still `ended`. With a `floor` that is a loss: the
+-- first named value is raised to it, and the second is set to the new epoch.
+function actions.open(fresh, ended, floor, floor_name, loss_name)
   if is_restoring() then return redis.error_reply('RESTORING') end
   if not meta.epoch or meta.epoch == ended then
     meta.epoch = fresh
     call('HSET', prefix .. 'meta', 'format', ARGV[2], 'epoch', fresh)
     if floor then
       local before = tonumber(call('HGET', prefix .. 'values', floor_name)) or 0
-      call('HSET', prefix .. 'values', floor_name, math.max(floor, before))
+      call('HSET', prefix .. 'values', floor_name, math.max(floor, before), loss_name, fresh)
     end
   end
   return {meta.epoch, number('change'), meta.schema or '{}'}
@@ -52,17 +53,17 @@ function actions.forget_positions(epoch, ...)
   return call('HSET', prefix .. 'meta', 'epoch', epoch)
 end
 
-function actions.take(name, token, lifetime)
-  return call('SET', prefix .. name, token, 'PX', lifetime, 'NX')
+local function hold(name, token, lifetime)
+  return call('SET', prefix .. name, format('%s %.0f', token, milliseconds() + lifetime))
 end
+
+function actions.take(name, token, lifetime) return not holder(name) and hold(name, token, lifetime) end
 
 function actions.renew(name, token, lifetime)
-  return call('GET', prefix .. name) == token and call('PEXPIRE', prefix .. name, lifetime)
+  return holder(name) == token and hold(name, token, lifetime)
 end
 
-function actions.release(name, token)
-  return call('GET', prefix .. name) == token and call('DEL', prefix .. name)
-end
+function actions.release(name, token) return holder(name) == token and call('DEL', prefix .. name) end
 
 function actions.note(name, field, value) return call('HSET', prefix .. name, field, value) end
 

@@ -23,6 +23,18 @@ local function milliseconds()
   return time[1] * 1000 + math.floor(time[2] / 1000)
 end
 
+-- A lease holds a token and its deadline. A key that expired by itself could also be evicted.
+local function holder(lease)
+  local token, deadline = string.match(call('GET', prefix .. lease) or '', '(%x+) (%d+)')
+  return token and tonumber(deadline) > milliseconds() and token
+end
+
+-- Why this is not the state in which the caller has seen an epoch and a change, if it is not.
+local function discontinuity(epoch, change)
+  if meta.epoch ~= epoch then return 'REPLACED' end
+  if number('change') < tonumber(change) then return 'REWOUND' end
+end
+
 -- A map from 8-byte keys to short values, spread by linear hashing over hashes that are small
 -- enough for Redis to pack. `shards` grows by one at a time; `half` is the power of two below it.
 local function open_map(name)

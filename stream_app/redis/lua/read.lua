@@ -22,6 +22,17 @@ function reads.trail(keys)
   return each(keys, function(key) return call('SMEMBERS', prefix .. 'trail:' .. hex(key)) end)
 end
 
+-- The next cursor, and pairs of a key in hex and an entry.
+function reads.trail_containing(part, cursor)
+  local page, found = call('SSCAN', prefix .. 'trails', cursor, 'COUNT', 1000), {}
+  for _, key in ipairs(page[2]) do
+    for _, entry in ipairs(call('SMEMBERS', prefix .. 'trail:' .. key)) do
+      if string.find(entry, part, 1, true) then found[#found + 1] = {key, entry} end
+    end
+  end
+  return {page[1], found}
+end
+
 function reads.values(...) return call('HMGET', prefix .. 'values', ...) end
 
 function reads.reviews_and_values(keys, ...)
@@ -30,7 +41,7 @@ end
 
 function reads.positions() return call('HGETALL', prefix .. 'positions') end
 
--- A row that was written under another schema differs in length, at its end.
+-- A row lacks the zeros at its end, and one of another schema may be longer.
 local function fitted(row, width)
   if row == '' or #row == width then return row end
   return sub(row, 1, width) .. string.rep('\0', width - #row)
@@ -57,6 +68,11 @@ function reads.changes(since, count)
     entries = call('LRANGE', prefix .. 'changes', -behind, math.min(count - 1 - behind, -1))
   end
   return {meta.epoch or '', number('change'), entries}
+end
+
+function reads.if_continuous(epoch, change, name, ...)
+  local broken = discontinuity(epoch, change)
+  return broken and redis.error_reply(broken) or reads[name](...)
 end
 
 return reads[ARGV[4]](unpack(ARGV, 5))

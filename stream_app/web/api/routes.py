@@ -4,7 +4,7 @@ import time
 from typing import Annotated
 
 import msgspec
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Header, Query, Request, Response
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from shillwatch.stream_app.web.api.bodies import (
@@ -32,6 +32,10 @@ from shillwatch.stream_app.web.site import Site, TheSite
 MAX_PAGE = 500
 Limit = Annotated[int, Query(ge=1, le=MAX_PAGE)]
 Written = Annotated[str | None, Query(description="Of the review: ISO 8601, or Unix seconds")]
+RetryKey = Annotated[
+    str | None,
+    Header(max_length=255, description="New for each request, and the same for its retries"),
+]
 
 
 class _AnyId(PathConvertor):
@@ -47,11 +51,14 @@ router = APIRouter(prefix="/v1")
     responses=answers_to_events(),
     openapi_extra={"requestBody": {"required": True, **json_content(Events)}},
 )
-async def post_events(request: Request, site: TheSite) -> Response:
+async def post_events(
+    request: Request, site: TheSite, idempotency_key: RetryKey = None
+) -> Response:
     """Apply one event, or a list in its order. Each that names a stored review is answered with
     that review's verdict."""
     intake, body = site.writable().intake, await request.body()
-    results = await intake.submit(parse_events(site.reader.store.schema, body, intake.stamps))
+    events = parse_events(site.reader.store.schema, body, intake.stamps, idempotency_key)
+    results = await intake.submit(events)
     return json_response(results if is_list(body) else results[0])
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from datetime import date
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple, cast
 
 import numpy as np
 from fastapi import APIRouter, Depends, Request, Response
@@ -18,7 +18,7 @@ from shillwatch.models.state.rows import FAKE, GENUINE
 from shillwatch.replay.report.formats import shortened
 from shillwatch.stream_app.web.console.rendering import DONE, kind_name, redirect
 from shillwatch.stream_app.web.console.sign_in import signed_name
-from shillwatch.stream_app.web.intake.parsing import MAX_EVENTS
+from shillwatch.stream_app.web.intake.parsing import MAX_EVENTS, Posted
 from shillwatch.stream_app.web.parameters import check_alert_kind, start_of
 from shillwatch.stream_app.web.queries.cases import Case, case_by_key
 from shillwatch.stream_app.web.queries.history import decided_at
@@ -66,7 +66,7 @@ class _Signature(NamedTuple):
     note: str | None
 
     def after(self, earlier: Array) -> "_Signature":
-        """The latest event wins, and one that we replace may be dated in the future."""
+        """The latest event wins, and one that we replace may come from a clock that is ahead."""
         return self._replace(time=max(self.time, float(earlier.max(initial=0)) + _TICK))
 
 
@@ -108,8 +108,9 @@ async def _perform(
             return plan(view, signature, form)
 
     events, message, undo = await run_in_threadpool(planned)
-    for start in range(0, len(events), MAX_EVENTS):
-        await intake.submit(events[start : start + MAX_EVENTS])
+    posted = [Posted(event, cast(float, event.time)) for event in events]
+    for start in range(0, len(posted), MAX_EVENTS):
+        await intake.submit(posted[start : start + MAX_EVENTS])
     response = redirect(form.back)
     site.access.set_cookie(request, response, DONE, {"message": message, "undo": undo})
     return response

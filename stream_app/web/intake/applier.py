@@ -18,17 +18,20 @@ import polars as pl
 
 from shillwatch.models.alerts.outgoing import verdicts_of
 from shillwatch.models.arrival.batch import Batch
+from shillwatch.models.arrival.tombstones import Tombstones
 from shillwatch.models.detector import Detector
 from shillwatch.models.errors import UserError
 from shillwatch.models.schema.events import Review, decode_event
-from shillwatch.models.schema.frames import event_frame
+from shillwatch.models.schema.frames import ARRIVED, event_frame
 from shillwatch.models.schema.ids import review_keys
 from shillwatch.models.schema.messages import Verdict
 from shillwatch.models.state.rows import State
 from shillwatch.models.state.store import Notices, Store
 from shillwatch.stream_app import logs
+from shillwatch.stream_app.kafka.event_messages import stated_arrival
 from shillwatch.stream_app.kafka.publisher import Message, Publisher
-from shillwatch.stream_app.redis import open_store
+from shillwatch.stream_app.recovery.journal import tombstone_messages
+from shillwatch.stream_app.recovery.reconcile import open_reconciled
 from shillwatch.stream_app.redis.commit import OutboxEntry
 from shillwatch.stream_app.redis.errors import StateReplaced
 from shillwatch.stream_app.settings import Settings
@@ -50,8 +53,9 @@ class Reply(NamedTuple):
 
 class _Applier:
     def __init__(self, settings: Settings) -> None:
-        self._publisher, self._store = Publisher(settings), open_store(settings, pinned=True)
-        self._detector = Detector(self._store)
+        self._settings, self._publisher = settings, Publisher(settings)
+        self._store = open_reconciled(settings, pinned=True)
+        self._detector = self._new_detector()
         self._check_at = 0.0
         # Loads the Chinese dictionary, which the first such review would otherwise wait for.
         schema = self._store.schema
@@ -64,11 +68,17 @@ class _Applier:
         try:
             review_ids = self._process(messages)
         except StateReplaced:  # by a restore, whose models may reuse the versions that we hold
-            self._detector = Detector(self._store)
+            self._detector = self._new_detector()
             review_ids = self._process(messages)
         unsent = list(self._store.unsent)
         self._store.unsent.clear()
         return Reply(list(map(msgspec.json.encode, _answers(self._store, review_ids))), unsent)
+
+    def _new_detector(self) -> Detector:
+        def keep(tombstones: Tombstones) -> None:
+            self._publisher.publish(tombstone_messages(self._settings, tombstones))
+
+        return Detector(self._store, on_erasure=keep)
 
     def _refuse_eviction(self) -> None:
         if time.monotonic() >= self._check_at:
@@ -83,7 +93,8 @@ class _Applier:
             self._store.check()
             raise
         frame = event_frame(schema, events, None)
-        self._detector.process(frame)
+        arrived = [stated_arrival(message.headers) for message in messages]
+        self._detector.process(frame.insert_column(0, pl.Series(ARRIVED, arrived, pl.Float64)))
         return frame["review_id"]
 
 

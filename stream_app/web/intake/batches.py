@@ -15,13 +15,12 @@ from typing import NamedTuple
 import msgspec
 
 from shillwatch.models.errors import UserError
-from shillwatch.models.schema.events import Event
 from shillwatch.stream_app.kafka.event_messages import event_message
 from shillwatch.stream_app.kafka.publisher import Message
 from shillwatch.stream_app.redis.commit import OutboxEntry
 from shillwatch.stream_app.settings import Settings
 from shillwatch.stream_app.web.intake import applier
-from shillwatch.stream_app.web.intake.parsing import Stamps
+from shillwatch.stream_app.web.intake.parsing import Posted, Stamps
 from shillwatch.stream_app.web.refusal import Refusal
 
 MAX_WAITING_EVENTS = 20_000
@@ -63,13 +62,13 @@ class Intake:
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
 
-    async def submit(self, events: Sequence[Event]) -> list[msgspec.Raw]:
+    async def submit(self, events: Sequence[Posted]) -> list[msgspec.Raw]:
         """The answer to each event, once Kafka has it and the store shows it."""
         if self._events >= MAX_WAITING_EVENTS or self._bytes >= MAX_WAITING_BYTES:
             raise Refusal(429, "Too many events are waiting. Send this again later")
         if not events:
             return []
-        messages = [event_message(self._settings, event) for event in events]
+        messages = [event_message(self._settings, *posted) for posted in events]
         self._waiting.append(request := _Request(messages, asyncio.Future()))
         self._count(request, 1)
         if not self._applying or self._applying.done():

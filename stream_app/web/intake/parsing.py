@@ -2,6 +2,7 @@
 
 import re
 import time
+from typing import NamedTuple
 
 import msgspec
 
@@ -29,6 +30,11 @@ _ListStart = msgspec.defstruct(
 _list_decoder = msgspec.json.Decoder(_ListStart)
 
 
+class Posted(NamedTuple):
+    event: Event
+    arrived: float
+
+
 class Stamps:
     """Times that always rise. Of two events on one review the later wins, so order is kept."""
 
@@ -44,10 +50,11 @@ def is_list(body: bytes) -> bool:
     return bool(_LIST.match(body))
 
 
-def parse_events(schema: Schema, body: bytes, stamps: Stamps) -> list[Event]:
-    """One bad event refuses the whole request, so nothing is half done."""
+def parse_events(schema: Schema, body: bytes, stamps: Stamps, key: str | None) -> list[Posted]:
+    """One bad event refuses the whole request, so nothing is half done. `key` is the request's
+    idempotency key."""
     if not is_list(body):
-        return [_event(schema, body, stamps, None)]
+        return [_event(schema, body, stamps.next(), key, None)]
     try:
         parts = list(filter(None, msgspec.structs.astuple(_list_decoder.decode(body))))
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
@@ -56,18 +63,24 @@ def parse_events(schema: Schema, body: bytes, stamps: Stamps) -> list[Event]:
         raise Refusal(400, "The list is nested too deeply") from None
     if len(parts) > MAX_EVENTS:
         raise Refusal(413, f"A list may hold {MAX_EVENTS:,} events. Send it in parts")
-    return [_event(schema, bytes(part), stamps, index) for index, part in enumerate(parts)]
+    return [
+        _event(schema, bytes(part), stamps.next(), key, index) for index, part in enumerate(parts)
+    ]
 
 
-def _event(schema: Schema, message: bytes, stamps: Stamps, index: int | None) -> Event:
+def _event(
+    schema: Schema, message: bytes, arrived: float, key: str | None, index: int | None
+) -> Posted:
     try:
         event = decode_event(schema, message)
         if event.time is None:
-            event.time = stamps.next()
+            event.time = arrived
+        if key and event.idempotency_key is None:
+            event.idempotency_key = f"{key} {index or 0}"
         if len(message) > MAX_EVENT_BYTES // 2:  # a worker must accept it with its time too
             decode_event(schema, encode_event(event))
     except BadEvent as error:
         named = _FIELD.search(str(error))
         field = next(filter(None, named.groups())) if named else None
         raise Refusal(400, str(error), field, index) from None
-    return event
+    return Posted(event, arrived)

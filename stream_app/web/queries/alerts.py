@@ -9,7 +9,7 @@ from shillwatch.models.alerts.campaign_details import add_campaign_details
 from shillwatch.models.alerts.outgoing import alert_id, review_alerts_of
 from shillwatch.models.alerts.subjects import are_of_link, subject_alerts
 from shillwatch.models.arrays import Array, Keys
-from shillwatch.models.graph.clock import recent_time
+from shillwatch.models.graph.clock import last_time
 from shillwatch.models.graph.nodes import DAY
 from shillwatch.models.schema.fields import PRODUCT
 from shillwatch.models.schema.ids import field_key
@@ -102,7 +102,7 @@ def _candidates(
     positions = np.flatnonzero(is_open(subjects["verdict"]) & of_kind)
     if link == PRODUCT and len(positions) and wanted.status == "waiting":
         # A surge has no suspects to decide on, so it waits for as long as it is news.
-        lately = recent_time(np.sort(columns["time"][columns["posted"]])) - _SURGE_WAITS
+        lately = last_time(columns["time"][columns["posted"]]) - _SURGE_WAITS
         positions = positions[subjects["surge"]["end"][positions] >= lately]
         reviews = _passing_reviews(view, replace(wanted, status="open"))
     if reviews is not None:

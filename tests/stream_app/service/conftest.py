@@ -1,9 +1,10 @@
 import subprocess
 from contextlib import ExitStack
+from functools import partial
 
 import pytest
 
-from benchmarks.service_rig import SHILLWATCH, Worker, environment
+from benchmarks.service_rig import SHILLWATCH, Serve, Worker, environment
 from scripts.services import RedisServer
 from shillwatch.replay.simulator import SimulationOptions, simulate
 from shillwatch.stream_app.settings import Settings
@@ -27,15 +28,25 @@ def own_settings(own_redis, kafka_address, namespace):
 
 
 @pytest.fixture
-def start_worker():
+def start():
     with ExitStack() as stack:
 
-        def start(*arguments, **options):
-            worker = stack.enter_context(Worker(*arguments, **options))
-            stack.callback(lambda: print(worker.log))  # shown if the test fails
-            return worker
+        def start(kind, *arguments, **options):
+            process = stack.enter_context(kind(*arguments, **options))
+            stack.callback(lambda: print(process.log))  # shown if the test fails
+            return process
 
         yield start
+
+
+@pytest.fixture
+def start_worker(start):
+    return partial(start, Worker)
+
+
+@pytest.fixture
+def start_serve(start):
+    return partial(start, Serve)
 
 
 @pytest.fixture

@@ -1,24 +1,35 @@
 """What `restore` and `erase` say when they have not done what was meant."""
 
+import pytest
+
+from shillwatch.models.detector import Detector
 from shillwatch.replay.runner import Replay
 from shillwatch.replay.snapshot import save_snapshot
-from shillwatch.stream_app.redis.connection import Connection
+from shillwatch.stream_app.redis import open_store
 
 
-def test_a_restore_that_fills_redis_says_so_and_can_be_run_again(
-    own_settings, events, shillwatch, tmp_path
+@pytest.mark.parametrize("rules", ["+@all", "-info"])
+def test_a_restore_that_does_not_fit_leaves_the_live_state_whole(
+    own_settings, events, shillwatch, tmp_path, rules
 ):
-    replay, client = Replay(), Connection(own_settings).client
-    replay.feed(events[:100])
+    replay, store = Replay(), open_store(own_settings)
+    client = store.connection.client
+    replay.feed(events)
     save_snapshot(replay.store, tmp_path / "state")
-    client.config_set("maxmemory", 1)
-    assert "Nothing was changed" in shillwatch(own_settings, "restore", "state", status=1)
-    client.config_set("maxmemory", 300_000)  # enough for the snapshot, but not beside Redis itself
-    refusal = shillwatch(own_settings, "restore", "state", status=1)
-    assert "is full" in refusal
-    assert "run it again" in refusal
-    client.config_set("maxmemory", 0)
-    assert "Restored" in shillwatch(own_settings, "restore", "state")
+    Detector(store).process(events[:100])
+    client.setrange("not ours", 10_000_000, "x")
+    used = client.info("memory")["used_memory"]
+    client.execute_command("ACL", "SETUSER", "default", rules)
+
+    client.config_set("maxmemory", used + 1_000_000)  # far more than the snapshot, but taken
+    assert "Nothing was changed" in shillwatch(
+        own_settings, "restore", "state", "--force", status=1
+    )
+    store.check()
+    assert not client.keys("*ballast*")
+    client.config_set("maxmemory", used + 6_000_000)
+    assert "Restored" in shillwatch(own_settings, "restore", "state", "--force")
+    assert "Restored" in shillwatch(own_settings, "restore", "state", "--force"), "its own room"
 
 
 def test_an_erasure_that_finds_nothing_names_the_namespace(settings, shillwatch):

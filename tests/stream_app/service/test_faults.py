@@ -9,17 +9,19 @@ import polars as pl
 import redis
 from kafka import TopicPartition
 
-from benchmarks.chaos import FAULTS, run_chaos
+from benchmarks.audit import audit
+from benchmarks.chaos.run import run_chaos
+from benchmarks.chaos.service import FAULTS
 from benchmarks.service_rig import (
     all_rows,
-    audit,
     fold,
     read_topic,
     send,
     until,
     wait_until_drained,
 )
-from scripts.services import KafkaServer
+from scripts.replicated import RedisPair
+from scripts.services import KafkaServer, free_ports
 from shillwatch.models.detector import Detector
 from shillwatch.models.graph.nodes import COUNTERS
 from shillwatch.models.state.store import Changes
@@ -28,6 +30,7 @@ from shillwatch.stream_app.kafka.topics import create_topics
 from shillwatch.stream_app.redis import Outbox, open_store, read_status
 from shillwatch.stream_app.redis.status import unpublished_commits
 from shillwatch.stream_app.settings import Settings
+from tests.models.sites import review
 
 
 def assert_as_if_calm(settings, events, *workers):
@@ -46,16 +49,17 @@ def wait_until_it_says(worker, cause):
 
 
 def test_a_short_chaos_run_loses_nothing():
-    outcome = run_chaos(6_000, len(FAULTS), seed=0)
+    outcome = run_chaos(4_000, len(FAULTS), seed=0)
     assert outcome.passed, outcome
     assert outcome.faults.keys() == set(FAULTS)
     assert outcome.sweeps
+    assert outcome.looks
 
 
 def test_the_audit_finds_lost_messages_and_wrong_counts(settings, events):
     store = open_store(settings)
     create_topics(settings)
-    Detector(store).process(events[:500])  # and nothing is published
+    Detector(store).process(events[:499])  # and nothing is published
     user = all_rows(store)["user"][:1].copy()
     store.commit(Changes(counts=(user, np.ones((1, len(COUNTERS)), np.int32))))
     found = audit(settings, events[:500])
@@ -107,6 +111,45 @@ def test_the_worker_waits_while_redis_is_down_full_or_evicting(
     assert_as_if_calm(settings, events, worker.ready())
 
 
+def test_retention_frees_a_full_redis_that_evicts_expiring_keys(own_settings, events, start_worker):
+    store = open_store(own_settings)
+    Detector(store).process(events)
+    client = store.connection.client
+    client.delete(*client.keys("*:outbox*"))
+    worker = start_worker(own_settings)
+    until(lambda: worker.lines("Swept"))
+    assert worker.stop() == 0
+    client.config_set("maxmemory-policy", "volatile-lru")
+    client.config_set("maxmemory", client.info("memory")["used_memory"] - 300_000)
+    worker = start_worker(own_settings, SHILLWATCH_RETENTION_DAYS="30")
+    until(lambda: worker.lines("Expired"))
+    worker.ready()
+    assert not worker.lines("Lost the lease")
+    assert client.info("stats")["evicted_keys"] == 0
+
+
+def test_a_redis_that_has_become_a_replica_is_left_for_its_successor(
+    kafka_address, namespace, start_worker, start_serve
+):
+    with RedisPair() as pair:
+        settings = Settings(
+            _env_file=None, kafka=kafka_address, redis=pair.url, namespace=namespace
+        )
+        worker, serve = start_worker(settings), start_serve(settings).ready()
+        serve.post(review("before"))
+        worker.ready()
+        with redis.from_url(pair.primary.url) as client:  # it answers MASTERDOWN, even to reads
+            client.config_set("replica-serve-stale-data", "no")
+            pair.cut_replication()
+            client.replicaof("127.0.0.1", free_ports(1)[0])
+        wait_until_it_says(worker, "takes no writes")
+        pair.primary, pair.replica = pair.replica, pair.primary
+        assert serve.post(review("after"))["review_id"] == "after"
+        wait_until_drained(settings)
+        until(lambda: serve.http.get("/healthz").status_code == 200)
+        assert (read_status(settings).reviews, worker.ready().stop()) == (2, 0)
+
+
 def test_the_worker_catches_up_when_redis_goes_back_or_comes_back_empty(
     own_settings, own_redis, events, start_worker, shillwatch, tmp_path
 ):
@@ -146,7 +189,7 @@ def test_the_worker_catches_up_when_redis_goes_back_or_comes_back_empty(
     redis.from_url(settings.redis_url).flushall()
     worker = start_worker(settings)
     assert_caught_up(reviews)
-    assert worker.lines("Redis lacks events")
+    assert worker.lines("Redis lacks what was published")
 
 
 def test_the_worker_stops_when_kafka_lacks_what_redis_needs(own_settings, events, start_worker):

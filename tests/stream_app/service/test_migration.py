@@ -3,6 +3,7 @@
 import json
 import lzma
 import re
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -17,12 +18,12 @@ from shillwatch.models.detector import Detector
 from shillwatch.models.errors import UserError
 from shillwatch.models.graph.nodes import count_changes
 from shillwatch.models.learning.model import Registry
-from shillwatch.models.migrations import format_2
+from shillwatch.models.migrations import MIGRATIONS
 from shillwatch.models.schema.fields import IP, Schema
 from shillwatch.models.schema.ids import field_key, review_key
 from shillwatch.models.state.rows import State, copy_by_name
 from shillwatch.models.state.trail import read_trail
-from shillwatch.replay.snapshot import load_swept
+from shillwatch.replay.snapshot import load_snapshot
 from shillwatch.stream_app.redis import Mirror, migration, open_store
 from shillwatch.stream_app.redis.connection import Connection
 from shillwatch.stream_app.web.access import Access
@@ -99,13 +100,14 @@ def assert_whole(store, rows):
     ]
     Detector(store).process(frame(later))
     assert comparable(api.get("/v1/reviews/probe").json()) == comparable(NEXT["verdict"])
-    assert row(store, "back")["state"] == State.AWAITED, "the tombstone holds"
+    assert row(store, "back")["state"] == State.ERASED, "the tombstone holds"
     assert row(store, "awaited")["verdict"]["score"] == 1
     assert on_arrival(store, "campus3", "ip", "source_reviews") is None, "the trust holds"
+    assert len(store.trail_containing(b"Has a receipt")) == 1
 
 
 def test_a_backup_opens_whole():
-    store = load_swept(FOLDER / "backup.snapshot")
+    store = load_snapshot(FOLDER / "backup.snapshot").store
     assert_whole(store, MemoryRows(store))
 
 
@@ -114,7 +116,7 @@ def test_a_live_state_is_refused_until_it_is_migrated_and_then_whole(client, set
     for command in ("worker", "status", "serve --port 0"):
         assert "Run `shillwatch migrate`" in shillwatch(settings, *command.split(), status=1)
     assert contents(client, settings) == before
-    assert "from format 1 to 3" in shillwatch(settings, "migrate")
+    assert "from format 1 to 4" in shillwatch(settings, "migrate")
     migrated = contents(client, settings)
     assert "needs no migration" in shillwatch(settings, "migrate")
     assert contents(client, settings) == migrated
@@ -174,18 +176,24 @@ def test_a_worker_goes_on_from_a_migrated_state(client, settings, start_worker):
     assert {"probe", "unpublished"} <= published
 
 
-def test_a_live_state_of_format_2_with_rows_of_two_schemas_is_whole(settings):
-    store = open_store(settings)
-    Detector(store).process(frame([review("before", text="An early one", rating=4)]))
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_live_state_with_rows_of_two_schemas_is_whole_and_nothing_in_it_is_yet_to_come(
+    settings, version
+):
+    store, row_type = open_store(settings), MIGRATIONS[version].row_type
+    Detector(store).process(frame([review("before", text="An early one", user_id="u")]))
     store.declare(SITE.declared)
     Detector(store).process(frame([review("after", device_id="d1", verified=True)], SITE))
     expected, client = all_rows(store), store.connection.client
-    old = np.zeros(2, format_2.row_type(store.schema, "reviews"))
+    old = np.zeros(2, row_type(store.schema, "reviews"))
     copy_by_name(expected, old, {})
-    short = format_2.row_type(Schema(), "reviews").itemsize
+    old["filter_time"][0] = 4e9
     page = f"{settings.namespace}:reviews:rows:0"
-    client.lset(page, 0, old[0].tobytes()[:short])
+    client.lset(page, 0, old[0].tobytes()[: row_type(Schema(), "reviews").itemsize])
     client.lset(page, 1, old[1].tobytes())
-    client.hset(f"{settings.namespace}:meta", "format", 2)
-    assert migration.migrate_state(Connection(settings)) == 2
-    assert all_rows(open_store(settings)).tobytes() == expected.tobytes()
+    client.hset(f"{settings.namespace}:meta", "format", version)
+    assert migration.migrate_state(Connection(settings)) == version
+    migrated = all_rows(open_store(settings))
+    assert 0 <= time.time() - migrated["filter_time"][0] < 600
+    migrated["filter_time"] = 0
+    assert migrated.tobytes() == expected.tobytes()

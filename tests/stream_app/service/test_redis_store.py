@@ -10,7 +10,7 @@ import redis
 from benchmarks.service_rig import all_rows, read_topic, until
 from scripts.services import free_ports
 from shillwatch.models.alerts.verdicts import revision_floor
-from shillwatch.models.arrival.removal import erase_user, expire_reviews
+from shillwatch.models.arrival.removal import expire_reviews
 from shillwatch.models.detector import Detector
 from shillwatch.models.errors import UserError
 from shillwatch.models.graph.nodes import count_changes
@@ -39,7 +39,7 @@ from shillwatch.stream_app.redis.errors import LeaseLost, StateReplaced
 from shillwatch.stream_app.redis.presence import Board, Lease
 from shillwatch.stream_app.redis.status import unpublished_commits
 from shillwatch.stream_app.sweeper.loop import SweepLoop
-from tests.models.sites import traffic
+from tests.models.sites import event, frame, traffic
 
 
 def dump(settings):
@@ -275,7 +275,7 @@ def test_a_backup_leaves_out_what_is_erased_or_expires_during_its_scan(settings,
     def scan_and_remove(table):
         yield from scan(table)
         if table == "reviews":
-            erase_user(store, {"user_id": user, "time": 2e9})
+            Detector(store).process(frame([event("erase", 999, user_id=user)]))
             expire_reviews(store, all_rows(store)[-50:], np.inf, 0)
 
     live.scan = scan_and_remove

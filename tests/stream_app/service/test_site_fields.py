@@ -5,9 +5,9 @@ import json
 import pytest
 import redis
 
+from benchmarks.audit import audit
 from benchmarks.service_rig import (
     all_rows,
-    audit,
     fold,
     read_topic,
     send,

@@ -8,9 +8,9 @@ import polars as pl
 import pytest
 import redis
 
+from benchmarks.audit import audit
 from benchmarks.service_rig import (
     all_rows,
-    audit,
     fold,
     read_topic,
     send,

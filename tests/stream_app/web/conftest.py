@@ -22,7 +22,7 @@ from shillwatch.models.schema.fields import Schema
 from shillwatch.models.schema.frames import event_frame
 from shillwatch.replay.runner import Replay
 from shillwatch.replay.simulator import SimulationOptions, simulate
-from shillwatch.replay.snapshot import load_swept, save_snapshot
+from shillwatch.replay.snapshot import load_snapshot, save_snapshot
 from shillwatch.stream_app.kafka.clients import open_consumer
 from shillwatch.stream_app.redis.connection import Connection
 from shillwatch.stream_app.redis.restore import replace_state
@@ -51,7 +51,7 @@ def snapshot(simulation, tmp_path_factory):
 
 @pytest.fixture
 def store(snapshot):
-    return load_swept(snapshot)
+    return load_snapshot(snapshot).store
 
 
 @pytest.fixture
@@ -76,7 +76,7 @@ def client_of():
 
 @pytest.fixture(scope="session")
 def client(client_of, snapshot):
-    return client_of(load_swept(snapshot))
+    return client_of(load_snapshot(snapshot).store)
 
 
 class Server:
@@ -122,7 +122,7 @@ def serving(kafka_address, redis_url, tmp_path_factory):
         values = {"kafka": kafka_address, "redis": redis_url, "namespace": namespace} | given
         settings = Settings(_env_file=None, **values)
         if start_from:
-            replace_state(Connection(settings), load_swept(start_from))
+            replace_state(Connection(settings), load_snapshot(start_from).store)
         with subprocess.Popen(
             [SHILLWATCH, "serve", "--port", "0", *arguments],
             cwd=folder or tmp_path_factory.mktemp("serve"),

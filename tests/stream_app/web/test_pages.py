@@ -13,7 +13,7 @@ from shillwatch.models.graph.nodes import DAY
 from shillwatch.models.learning.model import Registry
 from shillwatch.models.state.memory_store import MemoryStore
 from shillwatch.models.text.tokens import words
-from shillwatch.replay.snapshot import load_swept
+from shillwatch.replay.snapshot import load_snapshot
 from shillwatch.stream_app.web.queries.audit import estimates, next_draw
 from shillwatch.stream_app.web.queries.cases import find_case
 from shillwatch.stream_app.web.queries.columns import highest
@@ -203,7 +203,7 @@ def test_an_audit_estimates_the_fakes_that_are_left(store, apply, simulation):
 
 @pytest.fixture(scope="module")
 def text_model(snapshot):
-    return Registry(load_swept(snapshot)).current().text
+    return Registry(load_snapshot(snapshot).store).current().text
 
 
 @given(text=st.text() | st.text("Ｂest PLACE！ßﬁ\u200b\u0301İ服务很好\n"))

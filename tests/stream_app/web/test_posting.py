@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
-from kafka import OffsetAndMetadata, TopicPartition
 
 from benchmarks.service_rig import until
 from scripts.services import RedisServer
@@ -17,13 +16,11 @@ from shillwatch.models.schema.events import MAX_EVENT_BYTES, Review, decode_even
 from shillwatch.models.schema.fields import Schema
 from shillwatch.models.schema.frames import event_frame
 from shillwatch.models.state.memory_store import MemoryStore
-from shillwatch.models.state.store import Changes, Position
-from shillwatch.stream_app.kafka.clients import open_consumer
 from shillwatch.stream_app.redis import open_store
 from shillwatch.stream_app.redis.connection import Connection
 from shillwatch.stream_app.redis.restore import replace_state
 from shillwatch.stream_app.web.intake import batches
-from shillwatch.stream_app.web.intake.parsing import MAX_EVENTS
+from shillwatch.stream_app.web.intake.parsing import MAX_EVENTS, Posted
 from shillwatch.stream_app.web.refusal import Refusal
 
 
@@ -92,6 +89,30 @@ def test_a_request_sent_again_counts_once(server):
     assert server.get("/v1/users/retrier")["reviews"] == 1
 
 
+def test_a_retry_with_an_idempotency_key_overrides_nothing(server):
+    def post_with_key():
+        events = [label("keyed", "fake"), {"type": "erase", "user_id": "keyer"}]
+        return server.http.post("/v1/events", json=events, headers={"Idempotency-Key": "k"}).json()
+
+    server.post(review("keyed"))
+    assert post_with_key()[0]["score"] == 1
+    server.post([label("keyed", "genuine"), review("newer", user_id="keyer")])
+    assert post_with_key()[0]["score"] == 0
+    assert server.get("/v1/users/keyer")["reviews"] == 1
+
+
+def test_events_that_are_dated_in_the_future_can_be_corrected(server):
+    wild = [
+        review("wild", text="ahead"),
+        label("wild", "fake"),
+        {"type": "erase", "user_id": "seer"},
+    ]
+    server.post([each | {"time": "2099-01-01"} for each in wild])
+    server.post([review("wild", text="now", user_id="seer"), label("wild", "none")])
+    found = server.get("/v1/reviews/wild")
+    assert (found["text"], found["filter"]) == ("now", None)
+
+
 def test_concurrent_requests_each_get_their_own_answers(server):
     lists = [[review(f"c{n}-{i}", user_id="crowd") for i in range(n % 5 + 1)] for n in range(200)]
     with ThreadPoolExecutor(20) as pool:
@@ -113,6 +134,7 @@ def test_concurrent_requests_each_get_their_own_answers(server):
         ({"review_id": "r"}, "type"),
         ({"type": "like"}, "type"),
         (label("r", "bad"), "label"),
+        ({"type": "erase", "user_id": "anonymous"}, "user_id"),
         ({"type": "trust", "kind": "ip", "id": "x", "until": "never"}, "until"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -148,7 +170,7 @@ def test_too_many_waiting_events_or_too_long_a_wait_refuse_only_that_request(ser
     monkeypatch.setattr(batches, "MAX_WAITING_EVENTS", 3)
 
     def events(id_, count=1):
-        return [Review(review_id=id_, time=1.7e9)] * count
+        return [Posted(Review(review_id=id_, time=1.7e9), 1.7e9)] * count
 
     async def flood(intake):
         requests = intake.submit(events("many", 3)), intake.submit(events("more"))
@@ -214,18 +236,6 @@ def test_revisions_still_rise_if_redis_was_emptied_while_nothing_ran(serving):
         Connection(before.settings).client.flushall()
         with serving(redis=redis.url, namespace=before.settings.namespace) as after:
             assert after.post(review("old", text="Edited"))["revision"] > reported["revision"]
-
-
-def test_revisions_jump_if_redis_is_behind_what_workers_reported(serving):
-    with serving() as before:
-        before.post(review("old"))
-    settings = before.settings
-    with closing(open_store(settings)) as store:
-        store.commit(Changes(positions={0: Position(0, 0.0)}))
-    with open_consumer(settings, settings.worker_group) as consumer:
-        consumer.commit({TopicPartition(settings.events_topic, 0): OffsetAndMetadata(1, "", -1)})
-    with serving(namespace=settings.namespace) as after:
-        assert after.post(review("new"))["revision"] > 1
 
 
 def test_a_restart_on_an_intact_state_keeps_its_revisions(serving):

@@ -1,0 +1,1 @@
+"""Faults under load, and a check that nothing is lost, doubled or brought back."""

@@ -1,0 +1,1 @@
+"""Bringing Redis in line with what Kafka remembers, after it was lost, set back or restored."""
