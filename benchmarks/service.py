@@ -23,9 +23,10 @@ from scripts.services import KafkaServer, RedisServer
 from shillwatch.replay.simulator import SimulationOptions, simulate
 from shillwatch.stream_app.settings import Settings
 
-PARTS = ("drain", "redis", "commands", "large")
+PARTS = ("drain", "backlog", "redis", "commands", "large")
 _TEXTS = {"none": "no text", "english": "English", "chinese": "Chinese"}
 _LATENCY_SECONDS = 20
+_BACKLOG_REVIEWS = 20_000
 
 
 @cache
@@ -63,6 +64,14 @@ class Bench:
                     f"median {found.median * 1000:.0f} ms, p99 {found.p99 * 1000:.0f} ms; "
                     f"a sweep ran {found.sweeping:.0%} of the time",
                 )
+
+    def backlog(self) -> Iterator[Row]:
+        site = simulate(SimulationOptions(reviews=_BACKLOG_REVIEWS))
+        live, replayed = streams.arrival_aps(self._fresh(), site.events, site.truth)
+        yield (
+            f"Arrival AP of a new worker with {_BACKLOG_REVIEWS:,} reviews waiting",
+            f"{live:.3f}, and {replayed:.3f} in a replay",
+        )
 
     def redis(self) -> Iterator[Row]:
         for text, label in _TEXTS.items():

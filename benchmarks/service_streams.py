@@ -19,11 +19,15 @@ from benchmarks.service_rig import (
     until,
     wait_until_drained,
 )
+from shillwatch.models.schema.ids import review_keys
+from shillwatch.models.state.store import Store
+from shillwatch.replay.metrics import Ranking
+from shillwatch.replay.runner import Replay
 from shillwatch.stream_app.kafka import topics
 from shillwatch.stream_app.kafka.clients import open_admin
 from shillwatch.stream_app.kafka.event_messages import frame_messages
 from shillwatch.stream_app.kafka.publisher import Publisher
-from shillwatch.stream_app.redis import read_status
+from shillwatch.stream_app.redis import open_store, read_status
 from shillwatch.stream_app.settings import Settings
 
 _BASELINE_SECONDS = 15
@@ -59,6 +63,21 @@ def drain(settings: Settings, events: pl.DataFrame, workers: int) -> Drain:
         wait_until_drained(settings, 3600, pause=2)
     times = first_times(settings, settings.scores_topic).values()
     return Drain(len(events) / (max(times) - min(times)), max(times) - started)
+
+
+def arrival_aps(
+    settings: Settings, events: pl.DataFrame, truth: pl.DataFrame, workers: int = 1
+) -> tuple[float, float]:
+    """Over the later half: of new workers that find all events waiting, and of a replay."""
+    drain(settings, events, workers)
+    replay, later = Replay(), truth[len(truth) // 2 :]
+    replay.feed(events)
+
+    def grade(store: Store) -> float:
+        scores = store.rows("reviews", review_keys(later["review_id"]))["verdict"]["arrival_score"]
+        return Ranking(later["fake"].to_numpy(), scores).average_precision()
+
+    return grade(open_store(settings)), grade(replay.store)
 
 
 def drain_baseline(settings: Settings, events: pl.DataFrame, name: str) -> float:

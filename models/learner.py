@@ -69,12 +69,6 @@ class Learner:
         """Whether the model rests on enough reports for `learn` to go on from it."""
         return bool(self.registry.current().arrival.precision)
 
-    def learn_or_refit(self, reviews: Rows, now: float) -> None:
-        if self.can_go_on():
-            self.learn(now)
-        else:
-            self.refit(reviews, now)
-
     @_surviving_failed_fits
     def learn(self, now: float) -> Model:
         """Teach the arrival and text models the labels that have matured, and publish them.

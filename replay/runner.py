@@ -79,7 +79,10 @@ class Replay:
             self.learner.notice(changes.rows["reviews"])
 
     def _learn(self) -> None:
-        self.learner.learn_or_refit(self.reviews, self._now())
+        if self.learner.can_go_on():
+            self.learner.learn(self._now())
+        else:
+            self.learner.refit(self.reviews, self._now())
 
     def _refit(self) -> None:
         self.learner.refit(self.reviews, self._now(), surveying=True)

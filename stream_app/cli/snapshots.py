@@ -85,15 +85,19 @@ def restore(
         if not sys.stdin.isatty():
             raise UserError(f"{held}. Back it up, and pass --force to replace it")
         typer.confirm(f"{held}. Replace it?", abort=True)
+    has_journal = False
     with _if_kafka_answers("The first worker or `serve` applies later erasures before all else"):
-        snapshots.announce_restore(settings, source, name)
         snapshots.apply_journal(settings, source)
+        has_journal = True
     try:
         replace_state(connection, source)
     except UserError as error:
         raise UserError(
             f"{error}. The restore has not ended and the earlier state may be gone: run it again"
         ) from None
+    if has_journal:
+        with _if_kafka_answers("The first worker or `serve` records the restore"):
+            snapshots.announce_restore(settings, source, name)
     reviews = snapshots.posted_reviews(source)
     typer.echo(f"Restored {reviews:,} reviews into the namespace {settings.namespace}.")
     threshold = Registry(source).current().alert_threshold

@@ -30,7 +30,7 @@ class SweepLoop:
         self._mirror, self._board = Mirror(store, self._learner.notice), Board(store.connection)
         self._sweeping, self._learning = Pace(2, period=60), Pace(2, period=60)
         self._knows_of_flood = False
-        self._refitted_rows = 0
+        self._surveyed_rows = 0
         self.swept_until = 0.0  # the monotonic time up to which every change has been swept
         self.is_hurried = False  # workers are in a backlog, and wait for the model
         self._mirror.refresh()
@@ -51,7 +51,7 @@ class SweepLoop:
         elif self._sweeping.is_due(started):
             self._sweep(present_time(self._mirror.reviews.all), started)
             self._board.post_learned(rows)
-            self._refitted_rows = rows
+            self._surveyed_rows = rows
         elif self._learning.is_due(started):
             self._learner.learn(present_time(self._mirror.reviews.all))
             self._learning.ran(started, time.monotonic())
@@ -60,13 +60,12 @@ class SweepLoop:
         self._tell_of_troubles()
 
     def _keep_up(self, rows: int) -> None:
-        """As a replay without sweeps does."""
-        reviews = self._mirror.reviews.all
-        if rows >= 2 * self._refitted_rows:
-            self._learner.refit(reviews, present_time(reviews), surveying=True)
-            self._refitted_rows = rows
-        else:
-            self._learner.learn_or_refit(reviews, present_time(reviews))
+        """By refits: a backlog's partitions are out of step, so its labels do not mature in order.
+        As in a replay without sweeps, blind spots are surveyed each time the reviews double."""
+        reviews, has_doubled = self._mirror.reviews.all, rows >= 2 * self._surveyed_rows
+        self._learner.refit(reviews, present_time(reviews), surveying=has_doubled)
+        if has_doubled:
+            self._surveyed_rows = rows
         self._board.post_learned(rows)
 
     def _tell_of_troubles(self) -> None:

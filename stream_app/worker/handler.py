@@ -56,6 +56,7 @@ class EventHandler:
         self.declarations = Declarations(self.store, declared)
         self.partitions: list[int] | None = None  # None while it is not in the group
         self.offsets: Offsets = {}  # the next to apply. The monitor's thread reads it
+        self._applied: Offsets = {}  # as they were at the latest `resume`
         self.eventless: dict[int, range] = {}  # offsets that were found to hold no event
         self.checked_at = time.monotonic()
         self._settings, self._health, self._metrics = settings, health, metrics
@@ -67,17 +68,15 @@ class EventHandler:
 
     def apply(self, messages: list[FaustMessage]) -> None:
         is_backlog = len(messages) >= BACKLOG_EVENTS
-        while messages := [message for message in messages if self._is_due(message)]:
+        messages = [m for m in messages if m.offset >= self._applied.get(m.partition, math.inf)]
+        while messages:
             count = int(min(self._pacing.room(), len(messages))) if is_backlog else len(messages)
             try:
                 self._apply_at_once(messages[:count])
             except BaseException:
-                self.leave()  # its arrivals have moved on, so nothing more is due until `resume`
+                self.leave()  # the arrivals have moved on, so nothing is taken until `resume`
                 raise
             messages = messages[count:]
-
-    def _is_due(self, message: FaustMessage) -> bool:
-        return message.offset >= self.offsets.get(message.partition, math.inf)
 
     def _apply_at_once(self, messages: list[FaustMessage]) -> None:
         self._wait_for_outbox()
@@ -113,7 +112,7 @@ class EventHandler:
         )
         self._pacing = Pacing(Board(self.store.connection), self._health.stopping)
         self._arrivals, self.partitions = Arrivals(positions), partitions
-        self.offsets = {partition: position.offset for partition, position in positions.items()}
+        self.offsets = self._applied = {p: position.offset for p, position in positions.items()}
         self._health.recover(SCORING)
         return starts
 
@@ -129,7 +128,7 @@ class EventHandler:
             self._commit(event_frame(self.store.schema, [], None), stuck)
 
     def leave(self) -> None:
-        self.partitions, self.offsets = None, {}
+        self.partitions, self.offsets, self._applied = None, {}, {}
 
     def _decode(self, messages: list[FaustMessage]) -> tuple[list[_Decoded], list[Message]]:
         """The events in the order in which they take effect, and the dead letters."""

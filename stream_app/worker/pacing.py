@@ -11,7 +11,10 @@ import time
 from shillwatch.stream_app.redis.presence import Board
 
 BACKLOG_EVENTS = 200  # a batch of this size shows that events are waiting
-_ASKING_GROWTH, _WAITING_GROWTH = 1.1, 1.3  # of the store since the model last learned
+# By how much the store has grown since the model last learned. One that has learned from many
+# reviews ages slowly.
+_ASKING_GROWTH, _WAITING_GROWTH = 1.1, 1.2
+_MANY_REVIEWS, _WAITING_GROWTH_OF_MANY = 20_000, 2
 _FEWEST_EVENTS = 200
 _LONGEST_WAIT_SECONDS = 8
 
@@ -33,7 +36,8 @@ class Pacing:
                 self._board.ask_for_learning()
             if learned == self._given_up_on:
                 return math.inf
-            if (room := _WAITING_GROWTH * known + _FEWEST_EVENTS - rows) > 0:
+            growth = _WAITING_GROWTH if known < _MANY_REVIEWS else _WAITING_GROWTH_OF_MANY
+            if (room := growth * known + _FEWEST_EVENTS - rows) > 0:
                 return max(room, _FEWEST_EVENTS)
             if time.monotonic() > deadline or self._stopping.wait(0.02):
                 self._given_up_on = learned

@@ -21,9 +21,7 @@ def check_group_access(settings: Settings) -> None:
     with open_admin(settings) as admin, suppress(errors.GroupAuthorizationFailedError):
         # This waits for a new cluster's coordinator.
         committed_offsets(admin, settings.worker_group, settings.events_topic)
-        found = admin.alter_group_offsets(
-            settings.worker_group, {nowhere: OffsetAndMetadata(0)}
-        )
+        found = admin.alter_group_offsets(settings.worker_group, {nowhere: OffsetAndMetadata(0)})
         if found[nowhere] is not errors.GroupAuthorizationFailedError:
             return
     raise _kept_out(settings, "its user is not authorized to read it. See docs/permissions.md")
