@@ -97,10 +97,11 @@ def copy_tombstones(store: Store, kept: Iterable[bytes], stones: list[Tombstone]
 
 
 def mark_done(store: Store, done: Rows) -> Changes:
+    """It changes the register again, which stops any commit that has read the erased content."""
+    register, stored = read_register(store)
     stones = store.rows("subjects", done["key"])
     stones["until"] = np.maximum(stones["until"], done["decided"])
-    stones["version"] += 1
-    return Changes(rows={"subjects": stones}, erasing=True)
+    return _written(stones, register, stored)
 
 
 def are_pending(stones: Rows) -> Array:

@@ -18,6 +18,7 @@ from shillwatch.models.alerts.verdicts import (
 )
 from shillwatch.models.arrays import Array, Rows
 from shillwatch.models.graph.nodes import count_changes
+from shillwatch.models.state.register import REGISTER, read_register
 from shillwatch.models.state.rows import (
     Kind,
     copy_rows,
@@ -106,6 +107,7 @@ def _review_changes(
 
 
 def _subject_changes(store: Store, sweep: Sweep, wanted: Rows) -> Changes:
+    _, register = read_register(store)  # or an alert might name a user who is erased meanwhile
     rows = store.rows("subjects", wanted["key"])
     verdicts, score = rows["verdict"], wanted["verdict"]["score"]
     # Not on an example that was erased meanwhile, nor on a subject that has just been trusted.
@@ -131,4 +133,4 @@ def _subject_changes(store: Store, sweep: Sweep, wanted: Rows) -> Changes:
         members = sweep.reviews.take(inside)
         members["campaign"] = sweep.campaigns[inside]
         add_campaign_details(store, alerts, members)
-    return Changes(rows={"subjects": rows}, alerts=alerts)
+    return Changes(rows={"subjects": rows}, alerts=alerts, expected={REGISTER: register})

@@ -9,6 +9,7 @@ from typing import Self
 import msgspec
 from kafka import KafkaAdminClient
 
+from shillwatch.models.alerts.verdicts import revision_floor
 from shillwatch.models.errors import UserError
 from shillwatch.models.state.store import Changes, Position
 from shillwatch.models.state.transfer import FOOTING, LOG_ID
@@ -43,9 +44,10 @@ class FootingCheck:
         stored, self._went_back, restored = store.values([FOOTING, WENT_BACK, JUST_RESTORED])
         self._footing, self._is_restored = Footing.decode(stored), bool(restored)
         self._place = Place.read(store, admin, settings)
-        # A state with reviews and no footing was left by an earlier version.
         self._history = self._footing.history if self._footing else None
-        if has_reviews and (self._place.is_foreign or not self._footing):
+        # Earlier formats kept no footing. The only trace of a restore there is a raised floor.
+        was_restored_once = not self._footing and revision_floor(store)
+        if has_reviews and (self._place.is_foreign or was_restored_once):
             self._history = self._history or _UNNAMED
         checked = self._footing.went_back if self._footing else None
         self._has_changed = self._went_back != checked or not (self._footing or has_reviews)
