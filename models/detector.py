@@ -6,12 +6,14 @@ import numpy as np
 import polars as pl
 
 from shillwatch.models.alerts.verdicts import REVISION_FLOOR
+from shillwatch.models.arrays import Rows
 from shillwatch.models.arrival.batch import Batch
 from shillwatch.models.arrival.changes import batch_changes
 from shillwatch.models.arrival.erasure import Keeper, erase_user
 from shillwatch.models.arrival.trust import trust
 from shillwatch.models.learning.model import CATALOGUE, Catalogue, Registry
 from shillwatch.models.state.register import REGISTER, Register
+from shillwatch.models.state.rows import put_rows
 from shillwatch.models.state.store import Changes, Position, Store, until_committed
 
 
@@ -52,6 +54,17 @@ class Detector:
             self._process_reviews(events[start:], dict(positions or {}))
         elif positions:
             self._store.commit(Changes(positions=dict(positions)))
+
+    def preview(self, events: pl.DataFrame) -> Rows:
+        """For each event, its review's row as all of them would leave it. Nothing is stored.
+
+        Each event must name a review.
+        """
+        batch = Batch(self._store.schema, events)
+        rows = self._store.rows("reviews", batch.reviews.keys)
+        if (written := self._changes(batch, {}).rows.get("reviews")) is not None:
+            put_rows(rows, batch.reviews.keys.searchsorted(written["key"]), written)
+        return rows.take(batch.reviews.member)
 
     def _process_reviews(self, events: pl.DataFrame, positions: dict[int, Position]) -> None:
         batch = Batch(self._store.schema, events)

@@ -63,11 +63,9 @@ def _site_column(field: Field) -> pl.Expr:
     return values.alias(field.key)
 
 
-def _write_scores(findings: Findings, folder: Path) -> int:
-    """Write the scores for programs and for spreadsheets. Return how many ids were escaped."""
-    reviews = findings.reviews
+def score_table(findings: Findings) -> pl.DataFrame:
     label = pl.when("reported").then(pl.lit("fake")).when("cleared").then(pl.lit("genuine"))
-    table = reviews.select(
+    table = findings.reviews.select(
         "review_id",
         pl.col("arrival_score", "score").cast(pl.Float64).round(6),
         pl.col("flagged").cast(pl.Int8),
@@ -82,13 +80,17 @@ def _write_scores(findings: Findings, folder: Path) -> int:
         pl.col("text").str.head(_EXCERPT),
         *map(_site_column, findings.schema.declared),
     )
-    table.with_columns(pl.col(pl.Datetime).dt.replace_time_zone("UTC")).write_parquet(
-        folder / "scores.parquet", compression="snappy"
-    )
+    return table.with_columns(pl.col(pl.Datetime).dt.replace_time_zone("UTC"))
+
+
+def _write_scores(findings: Findings, folder: Path) -> int:
+    """Write the scores for programs and for spreadsheets. Return how many ids were escaped."""
+    table = score_table(findings)
+    table.write_parquet(folder / "scores.parquet", compression="snappy")
     from_outside = ["review_id", "user_id", "ip", "product_id", "text"]
     from_outside += [field.key for field in findings.schema.declared if field.has_ids]
     # Excel needs the byte order mark to read UTF-8.
     table.with_columns(_inert(pl.col(name)).alias(name) for name in from_outside).write_csv(
         folder / "scores.csv", include_bom=True, datetime_format="%FT%TZ", float_scientific=False
     )
-    return int(reviews.select(_is_formula(pl.col("review_id")).sum()).item())
+    return int(table.select(_is_formula(pl.col("review_id")).sum()).item())

@@ -47,7 +47,7 @@ class Replay:
         self.sweeps = 0
         self._sweeping = sweeping
         self.learner = Learner(self.store, policy or AlertPolicy())
-        self._detector = Detector(self.store, self._notice)
+        self.detector = Detector(self.store, self._notice)
         self.learner.notice(self.reviews)
 
     @property
@@ -60,7 +60,7 @@ class Replay:
         for end, then in [*self._stops(events), (len(events), None)]:
             for start in range(done, end, _BATCH):
                 batch = events[start : min(start + _BATCH, end)]
-                self._detector.process(batch)
+                self.detector.process(batch)
                 if progress:
                     progress(len(batch))
             done = end

@@ -1,4 +1,4 @@
-"""A truth file, such as `simulate` writes. It grades a replay and never reaches the detector."""
+"""The truth, as `simulate` writes it. It grades a replay and never reaches the detector."""
 
 from pathlib import Path
 
@@ -6,15 +6,22 @@ import polars as pl
 
 from shillwatch.models.errors import UserError
 
+_COLUMNS = "the columns review_id, fake and reported (0 or 1)"
+_MARKS = {"0": False, "1": True, "false": False, "true": True}
 
-def read_truth(path: Path) -> pl.DataFrame:
+
+def read_truth(source: Path | pl.DataFrame) -> pl.DataFrame:
     try:
-        table = pl.read_csv(path.read_bytes(), infer_schema=False)
-        marks = pl.col("fake", "reported").replace_strict({"0": False, "1": True})
+        if isinstance(source, Path):
+            table = pl.read_csv(source.read_bytes(), infer_schema=False)
+        else:
+            table = source.select(pl.col("review_id", "fake", "reported").cast(pl.String))
+        marks = pl.col("fake", "reported").replace_strict(_MARKS)
         return table.select("review_id", marks).unique("review_id", maintain_order=True)
     except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}") from None
+        raise UserError(f"Cannot read {source}: {error.strerror}") from None
     except pl.exceptions.PolarsError:
-        raise UserError(
-            f"{path} must be a CSV file with the columns review_id, fake and reported (0 or 1)"
-        ) from None
+        what = (
+            f"{source} must be a CSV file with" if isinstance(source, Path) else "The truth needs"
+        )
+        raise UserError(f"{what} {_COLUMNS}") from None

@@ -3,6 +3,7 @@
 import codecs
 import io
 import re
+from collections.abc import Iterator
 from itertools import chain, islice
 
 import polars as pl
@@ -13,14 +14,31 @@ from shillwatch.replay.reading.event_log import PROBED_LINES, event_share, read_
 from shillwatch.replay.reading.excel import WORKBOOK_MAGIC, read_workbook
 from shillwatch.replay.reading.json_records import as_written, read_records, split_records
 from shillwatch.replay.reading.options import ReadOptions
-from shillwatch.replay.reading.parquet import PARQUET_MAGIC, read_parquet
+from shillwatch.replay.reading.parquet import PARQUET_MAGIC, frame_table, read_parquet
 from shillwatch.replay.reading.result import Account
 from shillwatch.replay.reading.source import as_utf8, read_bytes
 from shillwatch.replay.reading.table import Table
 
+_ROWS_AT_ONCE = 50_000
 _MARKUP = re.compile(rb"\s*<(?:\?xml|!doctype|html|table)", re.IGNORECASE)
 # An object or an array, perhaps after one line that is damaged or is a remark.
 _JSON = re.compile(rb"""\s*+(?:\{\s*["}']|\[\s*[\[\]{"]|.*+\n\[?\s*\{\s*")""")
+
+
+def read_frame(frame: pl.DataFrame, options: ReadOptions, account: Account) -> Table | pl.DataFrame:
+    """The same as `read_file` gives. A frame of events is validated like any log."""
+    if "type" in frame and event_share(_json_lines(frame.head(PROBED_LINES))) > 0.5:
+        return read_event_log(enumerate(_json_lines(frame), 1), options.schema, account)
+    return frame_table(frame)
+
+
+def _json_lines(frame: pl.DataFrame) -> Iterator[bytes]:
+    """A column that an event's type does not use holds null, which stands for its default."""
+    defaults = {"source": "filter", "audit": False}
+    filled = (pl.col(name).fill_null(value) for name, value in defaults.items() if name in frame)
+    for part in frame.with_columns(filled).iter_slices(_ROWS_AT_ONCE):
+        part.write_ndjson(lines := io.BytesIO())
+        yield from lines.getvalue().splitlines()
 
 
 def read_file(path: str, options: ReadOptions, account: Account) -> Table | pl.DataFrame:

@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+import polars as pl
+
 from shillwatch.models.errors import UserError
 from shillwatch.models.schema.frames import event_key
 from shillwatch.models.state.memory_store import MemoryStore
 from shillwatch.replay.reading.columns import describe, find_column, match_columns
 from shillwatch.replay.reading.dump import CONTENT
-from shillwatch.replay.reading.formats import read_file
+from shillwatch.replay.reading.formats import read_file, read_frame
 from shillwatch.replay.reading.options import NO_COLUMN, ReadOptions
 from shillwatch.replay.reading.past import Past
 from shillwatch.replay.reading.result import Account, Reading, printable
@@ -18,18 +20,22 @@ from shillwatch.replay.reading.timeline import Timeline
 
 
 def read_inputs(
-    paths: Sequence[str], options: ReadOptions, resumed: MemoryStore | None = None
+    sources: Sequence[str | pl.DataFrame], options: ReadOptions, resumed: MemoryStore | None = None
 ) -> Reading:
     """Read dumps, event logs and files of reports. `-` is standard input."""
-    if not paths:
+    if not sources:
         raise UserError("Name a file to read, or - for standard input")
-    accounts = {path: Account("stdin" if path == "-" else printable(str(path))) for path in paths}
+    named = {_name(source, place): source for place, source in enumerate(sources, 1)}
+    accounts = {name: Account(name) for name in named}
     all_files = ", ".join(account.file for account in accounts.values())
     timeline = Timeline(options, Past(resumed))
     tables: list[tuple[Table, Account]] = []
-    for path, account in accounts.items():
+    for source, account in zip(named.values(), accounts.values(), strict=True):
         with _blamed_on(account.file):
-            content = read_file(path, options, account)
+            if isinstance(source, pl.DataFrame):
+                content = read_frame(source, options, account)
+            else:
+                content = read_file(source, options, account)
         if isinstance(content, Table):
             tables.append((content, account))
         else:
@@ -39,6 +45,12 @@ def read_inputs(
     _add_tables(tables, timeline)
     with _blamed_on(all_files):
         return _finish(timeline, list(accounts.values()))
+
+
+def _name(source: str | pl.DataFrame, place: int) -> str:
+    if isinstance(source, pl.DataFrame):
+        return f"frame {place}"
+    return "stdin" if source == "-" else printable(str(source))
 
 
 def _add_tables(tables: list[tuple[Table, Account]], timeline: Timeline) -> None:

@@ -1,4 +1,4 @@
-"""Parquet files."""
+"""Typed columns: Parquet files and data frames."""
 
 import io
 import os
@@ -30,9 +30,18 @@ def read_parquet(data: bytes, account: Account) -> Table:
                 account.note(f"the column {quoted(name)} cannot be read: {quoted(error)}")
         # One long text, stored once, may stand in every row.
         check_size(sum(map(_text_bytes, flat)), len(data))
-        columns = list(map(_as_text, flat))
+        return _table(flat, rows)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise UserError(f"the Parquet data is damaged: {error}") from None
+
+
+def frame_table(frame: pl.DataFrame) -> Table:
+    """As if the frame had been saved as Parquet."""
+    return _table([flat for column in frame for flat in _fields(column)], len(frame))
+
+
+def _table(flat: list[pl.Series], rows: int) -> Table:
+    columns = list(map(_as_text, flat))
     cells = pl.DataFrame(dict(zip(cell_names(len(columns)), columns, strict=True)))
     headers = [column.name for column in columns]
     return Table(cells, headers, lines=lambda: pl.int_range(1, rows + 1, eager=True))

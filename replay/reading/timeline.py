@@ -15,7 +15,7 @@ from shillwatch.replay.reading.repeats import all_distinct, settle_repeats
 
 MADE_UP_START = 1_577_836_800.0  # 2020-01-01
 YEAR = 365 * 86_400
-_MADE_UP_STEP = 60.0  # the same for any length, so that cutting a log moves no time
+MADE_UP_STEP = 60.0  # the same for any length, so that cutting a log moves no time
 _LIVE_STEP = 1e-6  # between events that arrive together, to keep their order
 LONGEST_DELAY = 7 * 86_400
 _LONGEST_LEAD = 86_400  # of a time that lacks its zone
@@ -103,7 +103,7 @@ class Timeline:
         if (parts or self.past.latest) and not (log["type"] == "review").any():
             return log.with_columns(time=self._latest(parts) + (place + 1) * _LIVE_STEP)
         self._made_up("a log without times has one event a minute from 2020, in its own order")
-        times = self._made_up_start(log) + place * _MADE_UP_STEP
+        times = self._made_up_start(log) + place * MADE_UP_STEP
         return log.with_columns(time=times, undated=pl.when(type="review").then(True))
 
     def _made_up_start(self, log: pl.DataFrame) -> float:
@@ -112,8 +112,8 @@ class Timeline:
             return MADE_UP_START
         first = log.with_row_index().filter(type="review").head(1)
         if written := self.past.written(first["review_id"]).item():
-            return float(written - first["index"].item() * _MADE_UP_STEP)
-        return self.past.latest + _MADE_UP_STEP
+            return float(written - first["index"].item() * MADE_UP_STEP)
+        return self.past.latest + MADE_UP_STEP
 
     def _report_events(self, parts: list[pl.DataFrame]) -> pl.DataFrame:
         reports = (

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from shillwatch.models.detector import Detector
 from shillwatch.models.learning.model import Registry
 from shillwatch.models.state.memory_store import MemoryStore
 from shillwatch.models.state.store import Store
@@ -44,6 +45,7 @@ class Reader:
                     subjects=rows.subjects,
                     columns=Columns(rows.schema, rows.reviews),
                     models=Registry(self.store),
+                    detector=Detector(self.store),
                 )
             elif changed:
                 self._view.columns.catch_up()

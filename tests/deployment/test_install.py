@@ -66,8 +66,10 @@ def test_replay_runs_outside_the_checkout_and_leaves_no_stray_file(package, tmp_
     ours = re.findall(r"'(\w+)', \['shillwatch'\]", run(venv / "bin" / "python", "-c", names))
     assert ours == ["shillwatch"]
     run(venv / "bin" / "python", "-B", "-c", "import shillwatch.replay.simulator", cwd=folder)
-    monkeypatch.setenv("TMPDIR", str(scratch))
     dump = ROOT / "examples" / "reviews.csv"
+    api = f"import shillwatch as s; s.backtest({str(dump)!r}); s.Detector().learn_one({{}}, 1)"
+    run(venv / "bin" / "python", "-B", "-c", api, cwd=folder)
+    monkeypatch.setenv("TMPDIR", str(scratch))
     run(venv / "bin" / "shillwatch", "replay", dump, "--out", "out", cwd=folder)
     assert {path.name for path in folder.iterdir()} == {"models", "replay.py", "out"}
     assert list(scratch.iterdir()) == []

@@ -7,7 +7,7 @@ import msgspec
 from shillwatch.models.schema.events import Event, event_type
 from shillwatch.models.schema.fields import Schema
 from shillwatch.models.schema.messages import Alert, Verdict
-from shillwatch.stream_app.web.intake.applier import Accepted
+from shillwatch.stream_app.web.intake.answers import Accepted
 from shillwatch.stream_app.web.intake.parsing import MAX_EVENTS
 from shillwatch.stream_app.web.queries.cases import Summary
 from shillwatch.stream_app.web.queries.reviews import StoredReview

@@ -1,10 +1,12 @@
 """The routes under /v1. Their docstrings appear in the OpenAPI document."""
 
 import time
+from collections.abc import Sequence
 from typing import Annotated
 
 import msgspec
 from fastapi import APIRouter, Header, Query, Request, Response
+from starlette.concurrency import run_in_threadpool
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from shillwatch.stream_app.web.api.bodies import (
@@ -15,7 +17,8 @@ from shillwatch.stream_app.web.api.bodies import (
     answers_to_events,
     json_content,
 )
-from shillwatch.stream_app.web.intake.parsing import is_list, parse_events
+from shillwatch.stream_app.web.intake.answers import dry_answers
+from shillwatch.stream_app.web.intake.parsing import Posted, Stamps, is_list, parse_events
 from shillwatch.stream_app.web.parameters import After, Offset, check_alert_kind, moment
 from shillwatch.stream_app.web.queries.alerts import (
     AlertFilter,
@@ -52,14 +55,23 @@ router = APIRouter(prefix="/v1")
     openapi_extra={"requestBody": {"required": True, **json_content(Events)}},
 )
 async def post_events(
-    request: Request, site: TheSite, idempotency_key: RetryKey = None
+    request: Request, site: TheSite, dry_run: bool = False, idempotency_key: RetryKey = None
 ) -> Response:
     """Apply one event, or a list in its order. Each that names a stored review is answered with
-    that review's verdict."""
-    intake, body = site.writable().intake, await request.body()
-    events = parse_events(site.reader.store.schema, body, intake.stamps, idempotency_key)
-    results = await intake.submit(events)
+    that review's verdict. With `dry_run`, the answer is the same and nothing is stored."""
+    stamps, body = Stamps() if dry_run else site.writable().intake.stamps, await request.body()
+    events = parse_events(site.reader.store.schema, body, stamps, idempotency_key)
+    results: Sequence[object]
+    if dry_run:
+        results = await run_in_threadpool(_dry_run, site, events)
+    else:
+        results = await site.writable().intake.submit(events)
     return json_response(results if is_list(body) else results[0])
+
+
+def _dry_run(site: Site, events: list[Posted]) -> Sequence[object]:
+    with site.reader.view() as view:
+        return dry_answers(view.store, view.detector, events)
 
 
 @router.get("/reviews/{id:any}", responses=answers(StoredReview))

@@ -4,6 +4,7 @@ It is apart from the web server because Python runs one thread at a time: beside
 being rendered, the detector would wait for its turn hundreds of times a batch.
 """
 
+import math
 import multiprocessing
 import os
 import signal
@@ -13,20 +14,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import msgspec
-import numpy as np
 import polars as pl
 
-from shillwatch.models.alerts.outgoing import verdicts_of
 from shillwatch.models.arrival.batch import Batch
 from shillwatch.models.arrival.tombstones import Tombstones
 from shillwatch.models.detector import Detector
 from shillwatch.models.errors import UserError
 from shillwatch.models.schema.events import Review, decode_event
-from shillwatch.models.schema.frames import ARRIVED, event_frame
+from shillwatch.models.schema.frames import event_frame
 from shillwatch.models.schema.ids import review_keys
-from shillwatch.models.schema.messages import Verdict
-from shillwatch.models.state.rows import State
-from shillwatch.models.state.store import Notices, Store
 from shillwatch.stream_app import logs
 from shillwatch.stream_app.kafka.event_messages import stated_arrival
 from shillwatch.stream_app.kafka.publisher import Message, Publisher
@@ -35,15 +31,11 @@ from shillwatch.stream_app.recovery.reconcile import open_reconciled
 from shillwatch.stream_app.redis.commit import OutboxEntry
 from shillwatch.stream_app.redis.errors import StateReplaced
 from shillwatch.stream_app.settings import Settings
+from shillwatch.stream_app.web.intake.answers import answers_from, posted_frame
+from shillwatch.stream_app.web.intake.parsing import Posted
 from shillwatch.stream_app.web.interpreter import shorten_pauses
 
 _CHECK_SECONDS = 1
-
-
-class Accepted(msgspec.Struct):
-    """The answer to an event that names no stored review."""
-
-    accepted: bool
 
 
 class Reply(NamedTuple):
@@ -72,7 +64,9 @@ class _Applier:
             review_ids = self._process(messages)
         unsent = list(self._store.unsent)
         self._store.unsent.clear()
-        return Reply(list(map(msgspec.json.encode, _answers(self._store, review_ids))), unsent)
+        rows = self._store.rows("reviews", review_keys(review_ids))
+        answers = answers_from(self._store.schema, rows, review_ids)
+        return Reply(list(map(msgspec.json.encode, answers)), unsent)
 
     def _new_detector(self) -> Detector:
         def keep(tombstones: Tombstones) -> None:
@@ -88,22 +82,15 @@ class _Applier:
     def _process(self, messages: Sequence[Message]) -> pl.Series:
         try:
             schema = self._store.schema
-            events = [decode_event(schema, message.value) for message in messages]
+            events = [
+                Posted(decode_event(schema, each.value), stated_arrival(each.headers) or math.inf)
+                for each in messages
+            ]
         except UserError:  # the server has checked them, so it knows a later schema
             self._store.check()
             raise
-        frame = event_frame(schema, events, None)
-        arrived = [stated_arrival(message.headers) for message in messages]
-        self._detector.process(frame.insert_column(0, pl.Series(ARRIVED, arrived, pl.Float64)))
+        self._detector.process(frame := posted_frame(schema, events))
         return frame["review_id"]
-
-
-def _answers(store: Store, review_ids: pl.Series) -> list[Verdict | Accepted]:
-    rows = store.rows("reviews", review_keys(review_ids))
-    posted = np.flatnonzero(rows["state"] == State.POSTED)
-    verdicts = verdicts_of(Notices(store.schema, rows.take(posted), review_ids.gather(posted)))
-    by_place = dict(zip(posted.tolist(), verdicts, strict=True))
-    return [by_place.get(place) or Accepted(True) for place in range(len(rows))]
 
 
 _applier: _Applier  # of this process

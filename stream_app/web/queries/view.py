@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shillwatch.models.arrays import Array, Rows
+from shillwatch.models.detector import Detector
 from shillwatch.models.learning.model import Registry
 from shillwatch.models.schema.fields import Field, Schema
 from shillwatch.models.schema.ids import canonical_ids
@@ -23,6 +24,7 @@ class View:
     subjects: KeyedRows
     columns: Columns
     models: Registry
+    detector: Detector  # for dry runs
 
     @property
     def case_kinds(self) -> list[str]:

@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from benchmarks.service_rig import until
+from benchmarks.service_rig import read_topic, until
 from scripts.services import RedisServer
 from shillwatch.models.detector import Detector
 from shillwatch.models.learning.model import Registry
@@ -111,6 +111,18 @@ def test_events_that_are_dated_in_the_future_can_be_corrected(server):
     server.post([review("wild", text="now", user_id="seer"), label("wild", "none")])
     found = server.get("/v1/reviews/wild")
     assert (found["text"], found["filter"]) == ("now", None)
+
+
+def test_a_dry_run_gives_the_answers_and_stores_nothing(server, client):
+    server.post([review("near", ip="192.0.2.9"), label("near", "fake")])
+    events = [review("dry", ip="192.0.2.9", text="很好", time=1.7e9), label("absent", "fake")]
+    answers = server.http.post("/v1/events?dry_run=true", json=events).json()
+    assert server.http.get("/v1/reviews/dry").status_code == 404
+    assert "dry" not in str(read_topic(server.settings, server.settings.events_topic))
+    assert answers == server.post(events)
+    refusal = server.http.post("/v1/events?dry_run=1", json=[{"type": "erase", "user_id": "u"}])
+    assert (refusal.status_code, refusal.json()["index"]) == (400, 0)
+    assert client.post("/v1/events?dry_run=true", json=events[0]).json()["model_version"] > 0
 
 
 def test_concurrent_requests_each_get_their_own_answers(server):
