@@ -19,7 +19,7 @@ from shillwatch.models.learning.reports import Reports
 from shillwatch.models.learning.samples import draw_matured
 from shillwatch.models.learning.scorer import Scorer
 from shillwatch.models.signals import unaided_signals
-from shillwatch.models.state.rows import FAKE, State
+from shillwatch.models.state.rows import FAKE, are_evidence
 from shillwatch.models.state.store import Store
 from shillwatch.models.survey.run import survey_alone
 from shillwatch.models.sweep.run import AlertPolicy, Sweep, run_sweep
@@ -120,7 +120,7 @@ class Learner:
     @_surviving_failed_fits
     def sweep(self, reviews: Rows, subjects: Rows, now: float) -> Sweep | None:
         """Refit every model, classify all reviews in hindsight and write the differences."""
-        posted = reviews["state"] == State.POSTED
+        posted = are_evidence(reviews)
         if not posted.any():
             return None
         catalogue = self.registry.catalogue()

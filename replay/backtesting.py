@@ -12,8 +12,7 @@ import polars as pl
 
 from shillwatch.models.alerts.outgoing import announced_alerts
 from shillwatch.models.errors import UserError
-from shillwatch.models.graph.evidence import REVIEW, stored_arrival_evidence
-from shillwatch.models.schema.fields import Schema
+from shillwatch.models.graph.evidence import arrival_fact_names, stored_arrival_evidence
 from shillwatch.models.schema.ids import review_keys
 from shillwatch.models.state.memory_store import MemoryStore
 from shillwatch.models.sweep.run import AlertPolicy
@@ -57,7 +56,8 @@ class Backtest:
         """The evidence that each review was scored by on arrival, in the order of `scores`."""
         ids, schema = self._findings.reviews["review_id"], self._store.schema
         evidence = stored_arrival_evidence(schema, self._store.rows("reviews", review_keys(ids)))
-        columns = {_feature_name(schema, *fact): values for fact, values in evidence.items()}
+        names = arrival_fact_names(schema)
+        columns = {name: evidence[fact] for fact, name in names.items() if fact in evidence}
         return pl.DataFrame({"review_id": ids} | columns, nan_to_null=True)
 
     @cached_property
@@ -77,18 +77,6 @@ class Backtest:
         """In a frame, so that its styles leave the notebook alone."""
         size = "width: 100%; height: 60em; border: 0"
         return f'<iframe sandbox style="{size}" srcdoc="{html.escape(self.report)}"></iframe>'
-
-
-def _feature_name(schema: Schema, scope: str, name: str) -> str:
-    """
-    >>> [_feature_name(Schema(), "ip", name) for name in ("source_lows", "subnet_reviews")]
-    ['ip_lows', 'ip_subnet_reviews']
-    """
-    if scope == REVIEW:
-        return name
-    field = next(field for field in schema.fields if field.column == scope)
-    first, _, rest = name.partition("_")
-    return f"{field.name}_{rest if first in (field.kind, field.name, 'attribute') else name}"
 
 
 def backtest(

@@ -4,14 +4,22 @@ import numpy as np
 import polars as pl
 
 from shillwatch.models.alerts.campaign_details import add_campaign_details
-from shillwatch.models.alerts.outgoing import alert_id, reason_texts
+from shillwatch.models.alerts.outgoing import alert_id, reason_texts, rule_reasons
 from shillwatch.models.alerts.subjects import subject_alerts
 from shillwatch.models.alerts.verdicts import overruled
 from shillwatch.models.arrays import Array, Rows
 from shillwatch.models.schema.messages import Alert
 from shillwatch.models.state.attributes import attribute_values
 from shillwatch.models.state.memory_store import MemoryStore
-from shillwatch.models.state.rows import FAKE, GENUINE, State, is_open, labels_of
+from shillwatch.models.state.rows import (
+    FAKE,
+    GENUINE,
+    State,
+    are_evidence,
+    is_open,
+    labels_of,
+    rule_alerts,
+)
 from shillwatch.models.sweep.run import Sweep
 
 # Besides every flagged review, this many of the best-scored others get their reasons written out.
@@ -26,15 +34,22 @@ def review_table(store: MemoryStore, sweep: Sweep | None) -> pl.DataFrame:
     rows = rows if posted.all() else rows.compress(posted)
     verdicts, labels = rows["verdict"], labels_of(rows)
     # The store keeps a score until it has moved noticeably; the sweep has the exact one.
-    model_scores = sweep.model_scores if sweep else verdicts["model_score"].copy()
+    model_scores, swept = verdicts["model_score"].copy(), are_evidence(rows) & bool(sweep)
+    if sweep:
+        model_scores[swept] = sweep.model_scores
     scores, flagged = overruled(labels, model_scores), verdicts["flagged"].copy()
-    explained = flagged.copy()
+    explained = flagged | rule_alerts(store.schema, rows)
     explained[_best(np.where(flagged, -1, scores), _ALSO_EXPLAINED)] = True
     chosen = np.flatnonzero(explained)
     reasons: list[str] = []
+    place_in_sweep = swept.cumsum() - 1
     for piece in np.array_split(chosen, len(chosen) // _EXPLAINED_AT_ONCE + 1):
-        stored = sweep.scoring.reasons(piece) if sweep else verdicts["reasons"][piece]
+        stored = verdicts["reasons"][piece]
+        if sweep:
+            stored[swept[piece]] = sweep.scoring.reasons(place_in_sweep[piece[swept[piece]]])
         reasons += reason_texts(store.schema, stored)
+    for place, ruled in rule_reasons(store.schema, rows.take(chosen)).items():
+        reasons[place] = "; ".join(filter(None, [*(each.text for each in ruled), reasons[place]]))
     in_campaign = np.flatnonzero(rows["campaign"])
     campaigns = [alert_id("campaign", key) for key in rows["campaign"][in_campaign].tolist()]
     columns = {

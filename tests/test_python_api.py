@@ -60,7 +60,7 @@ def test_a_frame_of_events_is_a_log_with_the_sites_fields_and_a_truth():
     result = shillwatch.backtest(events, config=SITE_FILE, truth=site.truth, sweep=False)
     assert result.metrics["graded_against"] == "hidden_fakes"
     assert (len(result.scores), len(result.rejected), result.metrics["sweeps"]) == (1_000, 0, 0)
-    assert {"device_id_reviews", "verified_value", "user_age"} < set(result.features.columns)
+    assert {"device_id_reviews", "user_age"} < set(result.features.columns)
     earlier = result.scores.select(pl.int_range(pl.len()).over("product_id")).to_series()
     assert result.features["product_reviews"].to_list() == earlier.to_list()
 

@@ -10,7 +10,7 @@ from shillwatch.models.schema.fields import Schema
 from shillwatch.models.schema.messages import Alert, AlertKind, AlertStatus, Reason, Verdict
 from shillwatch.models.sentences import filled
 from shillwatch.models.signals import signals_of
-from shillwatch.models.state.rows import FAKE, REASONS_KEPT, STAGES, Status, labels_of
+from shillwatch.models.state.rows import FAKE, REASONS_KEPT, STAGES, Hit, Status, labels_of
 from shillwatch.models.state.store import Changes, Notices
 
 _STATUSES: dict[int, AlertStatus] = {
@@ -66,9 +66,20 @@ def reason_texts(schema: Schema, stored: Array) -> list[str]:
     ]
 
 
+def rule_reasons(schema: Schema, reviews: Rows) -> dict[int, list[Reason]]:
+    """By position, for the reviews that met a rule that raises an alert."""
+    reasons: dict[int, list[Reason]] = {}
+    for rule in (rule for rule in schema.rules if rule.then == "alert"):
+        for row in np.flatnonzero(reviews[rule.column] == Hit.YES).tolist():
+            reasons.setdefault(row, []).append(Reason(rule.name, 0.0, rule.noun))
+    return reasons
+
+
 def reasons_of(schema: Schema, reviews: Rows) -> list[list[Reason]]:
-    """Each review's reasons: the decision on it, if there is one, and then the model's."""
+    """Each review's reasons: any decision on it, the rules that alert on it, and the model's."""
     reasons, labels = model_reasons(schema, reviews["verdict"]["reasons"]), labels_of(reviews)
+    for row, ruled in rule_reasons(schema, reviews).items():
+        reasons[row] = ruled + reasons[row]
     rows = np.flatnonzero(labels)
     decisions = zip(
         (reviews["analyst"][rows] != 0).tolist(), (labels[rows] == FAKE).tolist(), strict=True

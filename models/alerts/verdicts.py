@@ -19,10 +19,15 @@ class Opinion(NamedTuple):
 
     scores: Array
     reasons: Array
+    ruled: Array  # a rule raises an alert, whatever the score
     threshold: float
     alert_threshold: float
     calibrated: bool
     model_version: int
+
+    def of(self, places: Array) -> "Opinion":
+        reasons = self.reasons.take(places, axis=0)
+        return self._replace(scores=self.scores[places], reasons=reasons, ruled=self.ruled[places])
 
 
 def has_moved(score: Array, before: Array) -> Array:
@@ -46,7 +51,7 @@ def adopt(reviews: Rows, rows: Array, opinion: Opinion) -> None:
     verdicts = reviews["verdict"]
     verdicts["model_score"][rows] = opinion.scores
     verdicts["model_flagged"][rows] = opinion.scores >= opinion.threshold
-    verdicts["model_alerted"][rows] = opinion.scores >= opinion.alert_threshold
+    verdicts["model_alerted"][rows] = (opinion.scores >= opinion.alert_threshold) | opinion.ruled
     verdicts["calibrated"][rows] = opinion.calibrated
     verdicts["model_version"][rows] = opinion.model_version
     put_rows(verdicts["reasons"], rows, opinion.reasons)

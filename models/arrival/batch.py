@@ -8,7 +8,8 @@ import polars as pl
 from shillwatch.models.arrays import Array
 from shillwatch.models.arrival.timing import Timing
 from shillwatch.models.graph.groups import Groups
-from shillwatch.models.schema.fields import IP, PRODUCT, USER, Field, Schema
+from shillwatch.models.rules import rule_hits
+from shillwatch.models.schema.fields import BUILT_IN, IP, PRODUCT, USER, Field, Schema
 from shillwatch.models.schema.frames import EVENT_TYPES, frame_type
 from shillwatch.models.schema.hashing import hash_texts, mix
 from shillwatch.models.schema.ids import address_keys, field_keys, review_keys
@@ -18,6 +19,7 @@ from shillwatch.models.state.rows import (
     GENUINE,
     SKETCH_HASHES,
     UNLABELLED,
+    Hit,
     Presence,
     presence_column,
     subnet_column,
@@ -32,7 +34,7 @@ class Batch:
     """Review, label and delete events as columns, in the order in which they are applied."""
 
     def __init__(self, schema: Schema, events: pl.DataFrame) -> None:
-        if absent := [field for field in schema.declared if field.frame_column not in events]:
+        if absent := [field for field in schema.given if field.frame_column not in events]:
             events = events.with_columns(
                 pl.lit(None, frame_type(field)).alias(field.frame_column) for field in absent
             )
@@ -74,7 +76,7 @@ class Batch:
         events = self.events
         rating = np.rint(np.nan_to_num(events["rating"].to_numpy()) * 10).astype(np.uint8)
         content: dict[str, Array] = {}
-        for field in self.schema.active:
+        for field in (*BUILT_IN, *self.schema.given):
             content |= _row_columns(field, events[field.frame_column])
         stamp = mix(
             mix(mix(content[USER.column], content[IP.column]), content[PRODUCT.column]), rating
@@ -94,6 +96,10 @@ class Batch:
             rows = self.with_text[start : start + TEXTS_AT_ONCE]
             copies[rows], sketch[rows] = signatures(tokens)
             self.terms.append(tokens.terms())
+        content["ignored"] = np.zeros(len(events), bool)
+        if ignoring := [rule for rule in self.schema.rules if rule.then == "ignore"]:
+            content |= (hits := rule_hits(self.schema, ignoring, events, {}))
+            content["ignored"] = np.any([hit == Hit.YES for hit in hits.values()], axis=0)
         return content | {
             "stamp": stamp.astype(np.uint32),
             "copies": copies,

@@ -17,17 +17,28 @@ from shillwatch.models.graph.evidence import (
     arrival_evidence,
     blanked,
     pack_arrival_features,
+    rule_evidence,
 )
 from shillwatch.models.graph.nodes import Tally, main_node
 from shillwatch.models.graph.trust import trusted_reviews
 from shillwatch.models.learning.judging import judge
 from shillwatch.models.learning.model import Model
+from shillwatch.models.rules import rule_hits
 from shillwatch.models.schema.fields import USER
 from shillwatch.models.schema.messages import TrailEntry
 from shillwatch.models.state.register import Register
-from shillwatch.models.state.rows import State, content_columns, copy_rows, join_rows, put_rows
+from shillwatch.models.state.rows import (
+    State,
+    content_columns,
+    copy_rows,
+    join_rows,
+    put_rows,
+    rule_alerts,
+)
 from shillwatch.models.state.store import Changes, Notices, Store
 from shillwatch.models.state.trail import encoded, trail_entry
+
+Columns = dict[str, Array]
 
 
 def batch_changes(
@@ -57,6 +68,12 @@ def batch_changes(
             schema, reviews, lambda keys: store.rows("subjects", keys)["until"]
         )
         evidence = blanked(evidence, trusted)
+    hits = {}
+    if rules := [rule for rule in schema.rules if rule.then != "ignore"]:
+        hits = rule_hits(schema, rules, batch.events[ledger.scored_events], evidence)
+        for column, values in hits.items():
+            reviews[column] = values
+        evidence |= rule_evidence(schema, reviews)
     read = model.reading(schema, reviews, evidence)
     scores, reasons = judge(
         schema, model.arrival, model.arrival_unaided, read.evidence, read.groups
@@ -64,6 +81,7 @@ def batch_changes(
     opinion = Opinion(
         scores=scores,
         reasons=reasons,
+        ruled=rule_alerts(schema, reviews),
         threshold=model.arrival.threshold,
         alert_threshold=model.alert_threshold,
         calibrated=model.arrival.calibrated,
@@ -74,7 +92,7 @@ def batch_changes(
     features = pack_arrival_features(schema, evidence, len(reviews))
     outcome = _Outcome(batch, stored, floor, changes)
     for step in steps:
-        outcome.add(step, opinion, features, ledger.places(step.events[step.scored]))
+        outcome.add(step, opinion, features, hits, ledger.places(step.events[step.scored]))
     outcome.finish(store)
     return changes
 
@@ -112,11 +130,11 @@ class _Ledger:
         self.signs = place[self._order] % 2 * 2 - 1
         scored = self._pick(lambda step: (np.zeros_like(step.scored), step.scored), np.concatenate)
         self.scored = np.flatnonzero(scored[self._order])  # the rows that need a score
-        self._scored_events = place[self._order][self.scored] // 2
+        self.scored_events = place[self._order][self.scored] // 2
 
     def places(self, events: Array) -> Array:
         """Where these events stand among the scored rows."""
-        return self._scored_events.searchsorted(events)
+        return self.scored_events.searchsorted(events)
 
     def mark_newcomers(self, batch: Batch, are_first: Array) -> None:
         """In the steps too. `are_first` tells which scored rows are their account's only one."""
@@ -154,22 +172,23 @@ class _Outcome:
         self._content_event, self._user_event = np.full((2, len(stored)), -1)
         self._first_round = True
 
-    def add(self, step: Step, opinion: Opinion, features: dict[str, Array], places: Array) -> None:
-        """`places` tells where the step's scored reviews stand in `opinion` and `features`."""
+    def add(
+        self, step: Step, opinion: Opinion, features: Columns, hits: Columns, places: Array
+    ) -> None:
+        """`places` tells where the step's scored reviews stand in the other three."""
         batch, rows = self._batch, step.after
         reviews, scored = batch.reviews.member[step.events], np.flatnonzero(step.scored)
         if not self._first_round:
-            for name in ("verdict", "prompted", *features):
+            for name in ("verdict", "prompted", *features, *hits):
                 rows[name] = self._rows[name][reviews]
             strip_erased(rows)
         self._first_round = False
         decided = step.changed & batch.by_analyst[step.events] & (step.before["analyst"] == 0)
         np.copyto(rows["prompted"], rows["verdict"]["flagged"], where=decided)
 
-        chosen = opinion._replace(
-            scores=opinion.scores[places], reasons=opinion.reasons.take(places, axis=0)
-        )
-        adopt(rows, scored, chosen)
+        adopt(rows, scored, opinion.of(places))
+        for name, values in hits.items():
+            rows[name][scored] = values[places]
         arrived = step.arrived
         for name, values in features.items():
             rows[name][arrived] = values[places[arrived[scored]]]

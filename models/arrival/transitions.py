@@ -107,6 +107,7 @@ def _apply_reviews(
         np.copyto(rows["undated"], batch.undated[events], where=first)
         np.copyto(rows["written"], time, where=first)
         rows["state"][rewritten] = State.POSTED
+        rows["campaign"][rows["ignored"]] = 0  # no sweep will see it again
     np.copyto(rows["edited"], time, where=newer)
     np.copyto(rows["user"], user, where=named)
     np.copyto(rows["authored"], time, where=named)
@@ -139,7 +140,7 @@ def _version(schema: Schema, reviews: Rows | Mapping[str, Array]) -> Array:
     that sending a history again fills in the fields that were declared since."""
     hashes = reviews["stamp"].astype(np.uint64)
     given = np.zeros(len(hashes), np.uint64)
-    for field in schema.declared:
+    for field in schema.given:
         bits = np.ascontiguousarray(reviews[field.column]).view(np.uint64)
         has = bits != 0 if field.is_link else reviews[presence_column(field)] == Presence.GIVEN
         hashes ^= (mix(bits, field.seed) >> np.uint64(32)) * has

@@ -15,7 +15,7 @@ def present_time(reviews: Rows) -> float:
 
     Dates that are made up or far ahead of their arrival count only where most reviews have such.
     """
-    known = reviews["state"] != State.AWAITED
+    known = (reviews["state"] != State.AWAITED) & ~reviews["ignored"]
     times, written = reviews["time"][known], reviews["written"][known]
     credible = ~reviews["undated"][known] & (times <= written + DAY)
     if 2 * credible.sum() >= len(times):

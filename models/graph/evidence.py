@@ -5,6 +5,7 @@ NaN means that the review has no such node, or that the node is trusted or commo
 """
 
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 
@@ -43,7 +44,7 @@ _DERIVED = """rating length text_score coordinated_with unwatched_discount
     user_age user_silence user_expected user_coordinated
     source_accounts source_expected source_accounts_score source_elsewhere_score source_coordinated
     source_reported_nearby target_rating target_lockstep burst_alike burst_expected
-    burst_coordinated attribute_given boolean_value number_value time_before"""
+    burst_coordinated attribute_given boolean_value number_value time_before rule_hit"""
 EVIDENCE_NAMES = frozenset(_DERIVED.split()) | {
     f"{kind}_{counter}" for kind, counters in NODE_COUNTERS.items() for counter in counters
 }
@@ -62,9 +63,15 @@ def own_evidence(schema: Schema, reviews: Rows) -> Evidence:
     return evidence
 
 
+def rule_evidence(schema: Schema, reviews: Rows) -> Evidence:
+    as_number = np.array([np.nan, 0, 1], np.float32)  # by Hit
+    signals = (rule for rule in schema.rules if rule.then == "signal")
+    return {(rule.column, "rule_hit"): as_number[reviews[rule.column]] for rule in signals}
+
+
 def _attribute_evidence(schema: Schema, reviews: Rows) -> Evidence:
-    evidence: Evidence = {}
-    for field in schema.declared:
+    evidence = rule_evidence(schema, reviews)
+    for field in schema.given:
         if field.is_link:
             continue
         presence = reviews[presence_column(field)]
@@ -162,6 +169,22 @@ def _stored_features(schema: Schema) -> Iterator[tuple[str, tuple[str, ...]]]:
     for field in schema.active:
         if names := arrival_features(field):
             yield field.column, names
+
+
+@cache
+def arrival_fact_names(schema: Schema) -> dict[Fact, str]:
+    """What a review has on arrival beside its own fields, by the names that users see.
+
+    >>> [arrival_fact_names(Schema())["ip", name] for name in ("source_lows", "subnet_reviews")]
+    ['ip_lows', 'ip_subnet_reviews']
+    """
+    names = {(REVIEW, name): name for name in REVIEW_FEATURES}
+    for field in schema.active:
+        for name in arrival_features(field):
+            first, _, rest = name.partition("_")
+            own = rest if first in (field.kind, field.column) else name
+            names[field.column, name] = f"{field.name}_{own}"
+    return names
 
 
 def pack_arrival_features(schema: Schema, evidence: Evidence, size: int) -> dict[str, Array]:

@@ -18,7 +18,7 @@ from shillwatch.models.state.rows import (
     COPY_BANDS,
     FAKE,
     GENUINE,
-    State,
+    are_evidence,
     join_rows,
     labels_of,
     subnet_column,
@@ -122,9 +122,13 @@ def contributions(reviews: Rows) -> dict[str, Array]:
         "lows": (rating > 0) & (rating < 35),
         "rated": rating > 0,
         "stars": rating,
-        "days": (reviews["time"] / DAY).astype(np.int32),
+        "days": _days(reviews["time"]),
         "text_score": np.rint(reviews["text_score"] * 10).astype(np.int32),
     }
+
+
+def _days(times: Array) -> Array:
+    return (times / DAY).astype(np.int32)
 
 
 class Tally:
@@ -135,7 +139,7 @@ class Tally:
 
     def __init__(self, schema: Schema, reviews: Rows, signs: Array) -> None:
         self._reviews = reviews
-        self._signs = (signs * (reviews["state"] == State.POSTED)).astype(np.int32)
+        self._signs = (signs * are_evidence(reviews)).astype(np.int32)
         self._groups = {
             node: Groups(keys) for node, keys in node_keys(schema.fields, reviews).items()
         }
@@ -188,7 +192,7 @@ class Tally:
                 for name, amounts in zip(names, earlier, strict=True)
             }
             if "days" in totals:
-                totals["days"] -= totals["reviews"] * self._amounts["days"][entries]
+                totals["days"] -= totals["reviews"] * _days(self._reviews["time"][entries])
             for name, total in totals.items():
                 counts[node, name] = total.astype(np.float32) + blank
         return counts

@@ -4,7 +4,7 @@ import numpy as np
 
 from shillwatch.models.arrays import Array, Rows
 from shillwatch.models.learning.model import Model
-from shillwatch.models.state.rows import FAKE, State, labels_of
+from shillwatch.models.state.rows import FAKE, are_evidence, labels_of
 from shillwatch.models.state.store import Store
 
 
@@ -45,9 +45,7 @@ class Maturing:
         keys, times = np.concatenate(self._keys), np.concatenate(self._times)
         reviews = self._store.rows("reviews", np.unique(keys[times <= now]))
         matured = matures_at(reviews, model)
-        due = (
-            (reviews["state"] == State.POSTED) & (matured > model.learned_until) & (matured <= now)
-        )
+        due = are_evidence(reviews) & (matured > model.learned_until) & (matured <= now)
         until = float(matured[due & (labels_of(reviews) == FAKE)].max(initial=model.learned_until))
         self._keys, self._times = [keys[times > until]], [times[times > until]]
         return reviews.compress(due & (matured <= until)), until

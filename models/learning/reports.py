@@ -7,7 +7,7 @@ import numpy as np
 from shillwatch.models.arrays import Array, Rows
 from shillwatch.models.learning.floods import flooded
 from shillwatch.models.learning.samples import Sample, draw_sample
-from shillwatch.models.state.rows import FAKE, State, labels_of
+from shillwatch.models.state.rows import FAKE, are_evidence, labels_of
 
 _QUANTILES = np.linspace(0, 1, 65)
 _NEARLY_ALL = 0.95
@@ -26,7 +26,7 @@ class Reports:
 
     def __init__(self, reviews: Rows, now: float) -> None:
         self.reviews, self.now = reviews, float(now)
-        self.posted = reviews["state"] == State.POSTED
+        self.posted = are_evidence(reviews)
         self._count(labels_of(reviews) * self.posted)
         self._age = now - reviews["time"]
         ages = self._age[self.posted]

@@ -9,7 +9,7 @@ from shillwatch.models.schema.fields import Schema
 from shillwatch.models.state import store
 from shillwatch.models.state.rows import State, copy_by_name, without_columns
 
-_ADDED_SINCE = ("written", "authored", "deleted_time", "erased", "receipts")
+_ADDED_SINCE = ("written", "authored", "ignored", "deleted_time", "erased", "receipts")
 
 
 def row_type(schema: Schema, table: store.TableName) -> np.dtype[Any]:

@@ -5,10 +5,12 @@ import tomllib
 from typing import Any, get_args
 
 from shillwatch.models.errors import UserError
-from shillwatch.models.schema.fields import Field, ValueType, site_field
+from shillwatch.models.schema.fields import Action, Field, ValueType, rule_field, site_field
 
 MOST_LINKS = 12
 MOST_ATTRIBUTES = 32
+MOST_RULES = 64
+_LONGEST = {"when": 20_000, "reason": 300}
 _NAME = re.compile(r"\w(?:[\w .-]{0,62}\w)?")
 # The fields of a review event or a dump, the kinds of alert, and the columns of scores.csv.
 _TAKEN = frozenset(
@@ -19,6 +21,7 @@ _TAKEN = frozenset(
 _SETTINGS = {
     "links": {"role": ("source", "target"), "ids": ("plain", "address")},
     "attributes": {"type": get_args(ValueType)},
+    "rules": {"when": (), "then": get_args(Action), "reason": ()},
 }
 
 
@@ -35,17 +38,23 @@ def parse_config(text: str) -> tuple[Field, ...]:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise UserError(f"it is not valid TOML: {error}") from None
     if unknown := document.keys() - _SETTINGS.keys():
-        raise UserError(f"{min(unknown)!r} is unknown. Declare [links.NAME] or [attributes.NAME]")
+        raise UserError(
+            f"{min(unknown)!r} is unknown. Declare [links.NAME], [attributes.NAME] or [rules.NAME]"
+        )
     links = _tables(document, "links", MOST_LINKS)
     attributes = _tables(document, "attributes", MOST_ATTRIBUTES)
     if both := links.keys() & attributes.keys():
         raise UserError(f"{min(both)} is declared both as a link and as an attribute")
+    rules = _tables(document, "rules", MOST_RULES)
+    if both := rules.keys() & (links.keys() | attributes.keys()):
+        raise UserError(f"{min(both)} is declared both as a field and as a rule")
     return (
         *(_link(name, table) for name, table in links.items()),
         *(
             site_field(name, _choice("attributes", name, table, "type"))
             for name, table in attributes.items()
         ),
+        *(_rule(name, table) for name, table in rules.items()),
     )
 
 
@@ -77,6 +86,17 @@ def _link(name: str, table: dict[str, Any]) -> Field:
     if addresses and role != "source":
         raise UserError(f'[links.{name}] has ids = "address", so it needs role = "source"')
     return site_field(name, role, addresses=addresses)
+
+
+def _rule(name: str, table: dict[str, Any]) -> Field:
+    texts = {"reason": f"It meets the rule {name}"} | table
+    for setting, longest in _LONGEST.items():
+        if not isinstance(text := texts.get(setting), str) or not 0 < len(text.strip()) <= longest:
+            raise UserError(
+                f"[rules.{name}] needs {setting} = a text of 1 to {longest:,} characters"
+            )
+    then = _choice("rules", name, table, "then")
+    return rule_field(name, texts["when"].strip(), then, " ".join(texts["reason"].split()))
 
 
 def _choice(section: str, name: str, table: dict[str, Any], setting: str) -> Any:

@@ -137,7 +137,7 @@ _VALUE_TYPES: dict[FieldKind, Any] = {
 @cache
 def event_attributes(schema: Schema) -> dict[str, Field]:
     """The site's fields, by their attribute on a decoded review. Their own names may be any."""
-    return {f"site_field_{number}": field for number, field in enumerate(schema.declared)}
+    return {f"site_field_{number}": field for number, field in enumerate(schema.given)}
 
 
 @cache

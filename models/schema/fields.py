@@ -16,23 +16,27 @@ from shillwatch.models.errors import UserError
 # A link's role: who wrote the review, where it came from, or what it is about.
 Role = Literal["author", "source", "target"]
 ValueType = Literal["boolean", "number", "category", "time"]
-FieldKind = Role | ValueType
+FieldKind = Role | ValueType | Literal["rule"]
+Action = Literal["alert", "signal", "ignore"]
 
 MOST_EVER_DECLARED = 250  # stored rows name a field by one byte
 
 
 class Field(msgspec.Struct, frozen=True):
-    """A link, whose value makes reviews neighbours, or an attribute of the review itself."""
+    """A link, whose value makes reviews neighbours; an attribute of the review itself; or a rule,
+    whose value is whether the review met a condition on arrival."""
 
     name: str  # a link's `kind` in alerts and trust events
     kind: FieldKind
     key: str  # in an event, a dump's header and scores.csv
     column: str  # in stored rows and in evidence
-    noun: str  # in sentences
+    noun: str  # in sentences. Of a rule, its whole reason
     seed: int  # of the hash that turns its ids into keys
     addresses: bool = False  # its ids are IP addresses, which have spellings and subnets
     actionable: bool = False  # it can be alerted on and trusted
     retired: bool = False  # no longer declared: its values stay stored, but are not used
+    when: str = ""  # a rule's condition, in SQL
+    then: Action | None = None
 
     @property
     def is_link(self) -> bool:
@@ -95,6 +99,12 @@ def site_field(name: str, kind: FieldKind, *, addresses: bool = False) -> Field:
     )
 
 
+def rule_field(name: str, when: str, then: Action, reason: str) -> Field:
+    """With another condition or action it is another rule, whose hits and weight start afresh."""
+    column = f"rule:{xxh3_64_intdigest(f'{then} {when}'.encode()):x}:{name}"
+    return Field(name, "rule", key=name, column=column, noun=reason, seed=0, when=when, then=then)
+
+
 class Schema(msgspec.Struct, frozen=True, dict=True, cache_hash=True):
     """The built-in links, and every field that a site has ever declared, in order of declaration.
 
@@ -120,8 +130,17 @@ class Schema(msgspec.Struct, frozen=True, dict=True, cache_hash=True):
 
     @cached_property
     def declared(self) -> tuple[Field, ...]:
-        """The site's own active fields."""
+        """The site's own active fields and rules."""
         return self.active[len(BUILT_IN) :]
+
+    @cached_property
+    def given(self) -> tuple[Field, ...]:
+        """Those of the declared fields that an event gives."""
+        return tuple(field for field in self.declared if not field.then)
+
+    @cached_property
+    def rules(self) -> tuple[Field, ...]:
+        return tuple(field for field in self.declared if field.then)
 
     @cached_property
     def links(self) -> tuple[Field, ...]:

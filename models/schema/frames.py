@@ -47,7 +47,7 @@ def frame_type(field: Field) -> pl.DataType:
 
 def event_columns(schema: Schema) -> pl.Schema:
     """EVENT_SCHEMA, and a column for each of the site's own fields."""
-    return pl.Schema(EVENT_SCHEMA | {f.frame_column: frame_type(f) for f in schema.declared})
+    return pl.Schema(EVENT_SCHEMA | {f.frame_column: frame_type(f) for f in schema.given})
 
 
 @cache

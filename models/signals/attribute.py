@@ -1,4 +1,4 @@
-"""Signals of a site's own attributes. Their meaning is unknown, so all start with no weight."""
+"""Signals of a site's attributes and rules. Their meaning is unknown: all start with no weight."""
 
 from statistics import NormalDist
 
@@ -59,3 +59,8 @@ def time(time_before: Array, quantiles: list[float]) -> Features:
 def category(category_reported: Array, category_reviews: Array, report_share: float) -> Features:
     # One weight serves any number of values, so a category that says nothing adds no noise.
     return (lift(category_reported, category_reviews, report_share, 2),)
+
+
+@signal(65, "{field}", shows=["rule_hit"], prior=(0,), show_if=lambda hit: hit > 0)
+def rule(rule_hit: Array) -> Features:
+    return (rule_hit,)

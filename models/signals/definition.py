@@ -28,6 +28,7 @@ _FIELD_KINDS = {
     "time_": ("time",),
     "category_": ("category",),
     "attribute_": ("boolean", "number", "time", "category"),
+    "rule_": ("rule",),
 }
 _FROM_REPORTS = (
     "_reported",
@@ -91,11 +92,12 @@ class Signal:
             field.name if word in (field.kind, "attribute") else word for word in name.split("_")
         ]
         code = "_".join(words)
-        return code if field.is_built_in or code != name else f"{field.name}_{name}"
+        return code if field.is_built_in or field.then or code != name else f"{field.name}_{name}"
 
     @cached_property
     def sentence(self) -> str:
-        return self.definition.sentence.replace("{field}", self.field.noun)
+        noun = self.field.noun.replace("{", "{{").replace("}", "}}")  # a rule's may be any text
+        return self.definition.sentence.replace("{field}", noun)
 
     @cached_property
     def feature_names(self) -> list[str]:

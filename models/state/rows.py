@@ -5,7 +5,7 @@ These layouts are a stored format: changing one needs a new FORMAT_VERSION and a
 
 from collections.abc import Mapping, Sequence
 from enum import IntEnum
-from functools import cache
+from functools import cache, reduce
 from typing import Any, get_args
 
 import numpy as np
@@ -71,6 +71,14 @@ class Presence(IntEnum):
     GIVEN = 2
 
 
+class Hit(IntEnum):
+    """Whether a review met a rule."""
+
+    UNKNOWN = 0  # the rule was not declared when the review came
+    NO = 1
+    YES = 2
+
+
 FAKE, UNLABELLED, GENUINE = 1, 0, -1
 
 # A signal's number, 0 for none, and the position of its field. `values` fill its sentence.
@@ -132,6 +140,7 @@ _REVIEW = [
 
 # Zeros in nearly every review. They follow the built-in fields, so that a store can leave them off.
 _RARE = [
+    ("ignored", "?"),  # a rule keeps it out of the evidence
     ("deleted_time", "<f8"),
     ("erased", "<f8"),  # when its author was last erased
     ("receipts", "<u4", RECEIPTS_KEPT),  # of the latest events that their time does not identify
@@ -183,6 +192,9 @@ def review_type(schema: Schema) -> np.dtype[Any]:
     So a row of an earlier schema is brought up to date by adding zeros at its end."""
     columns: list[Any] = list(_REVIEW)
     for field in schema.fields:
+        if field.then:
+            columns.append((field.column, "u1"))  # a Hit
+            continue
         columns.append((field.column, "<u8" if field.has_ids else "<f8"))
         if field.addresses:
             columns.append((subnet_column(field), "<u8"))
@@ -206,6 +218,17 @@ def content_columns(schema: Schema) -> pl.Schema:
 def labels_of(reviews: Rows) -> Array:
     """FAKE, GENUINE or UNLABELLED for each review. An analyst outranks the filter."""
     return np.where(reviews["analyst"] != UNLABELLED, reviews["analyst"], reviews["filter"])
+
+
+def are_evidence(reviews: Rows) -> Array:
+    """Which reviews count on their nodes, are learned from and are swept."""
+    return (reviews["state"] == State.POSTED) & ~reviews["ignored"]
+
+
+def rule_alerts(schema: Schema, reviews: Rows) -> Array:
+    """Which reviews met a rule that raises an alert."""
+    hits = (reviews[rule.column] == Hit.YES for rule in schema.rules if rule.then == "alert")
+    return reduce(np.logical_or, hits, np.zeros(len(reviews), bool))
 
 
 def authors_of(reviews: Rows) -> Keys:

@@ -18,7 +18,7 @@ from shillwatch.models.learning.reports import Reports
 from shillwatch.models.learning.scorer import Scorer
 from shillwatch.models.schema.fields import Schema
 from shillwatch.models.signals import unaided_signals
-from shillwatch.models.state.rows import State
+from shillwatch.models.state.rows import are_evidence
 from shillwatch.models.survey.campaigns import watched_campaigns
 from shillwatch.models.survey.groups import watched_groups
 from shillwatch.models.survey.kinds import discount_kinds, watched_kinds
@@ -76,7 +76,7 @@ def survey(
 
 def survey_alone(schema: Schema, reviews: Rows, now: float) -> tuple[BlindSpots, Commonplace]:
     """Where no sweep runs: on the latest reviews, with no search for coordination."""
-    posted = np.flatnonzero(reviews["state"] == State.POSTED)
+    posted = np.flatnonzero(are_evidence(reviews))
     reviews = reviews.take(posted[np.argsort(reviews["time"][posted], kind="stable")][-_LATEST:])
     reports, commonplace = Reports(reviews, now), commonplace_links(schema, reviews)
     graph = Hindsight(schema, reviews, reports.labels, commonplace.blanks(reviews), now)

@@ -23,6 +23,7 @@ from shillwatch.models.state.rows import (
     Kind,
     copy_rows,
     is_open,
+    rule_alerts,
 )
 from shillwatch.models.state.store import Changes, Notices, Store, until_committed
 from shillwatch.models.sweep.run import Sweep
@@ -56,7 +57,8 @@ def _differs(sweep: Sweep) -> Array:
     verdicts = reviews["verdict"]
     shown = np.where(sweep.labels == 0, verdicts["score"], verdicts["model_score"])
     before = Standing(shown, verdicts["model_flagged"], verdicts["model_alerted"])
-    now = Standing(scores, scores >= scorer.threshold, scores >= sweep.alert_threshold)
+    alerted = (scores >= sweep.alert_threshold) | rule_alerts(sweep.graph.schema, reviews)
+    now = Standing(scores, scores >= scorer.threshold, alerted)
     return (
         now.differs_from(before)
         | ((verdicts["calibrated"] != scorer.calibrated) & verdicts["flagged"])
@@ -81,6 +83,7 @@ def _review_changes(
     opinion = Opinion(
         scores=sweep.model_scores[rows],
         reasons=reasons,
+        ruled=rule_alerts(schema, after),
         threshold=scorer.threshold,
         alert_threshold=sweep.alert_threshold,
         calibrated=scorer.calibrated,

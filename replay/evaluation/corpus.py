@@ -13,7 +13,7 @@ from shillwatch.models.graph.groups import Groups
 from shillwatch.models.published import Network
 from shillwatch.models.schema.fields import Schema
 from shillwatch.models.state.memory_store import MemoryStore
-from shillwatch.models.state.rows import FAKE, State, labels_of
+from shillwatch.models.state.rows import FAKE, are_evidence, labels_of
 from shillwatch.models.text.tokens import TEXTS_AT_ONCE, Terms, Tokens
 from shillwatch.replay.evaluation.chinese import reference_jieba
 
@@ -54,7 +54,7 @@ def load_corpus(schema: Schema, events: pl.DataFrame) -> tuple[Corpus, Array]:
     store = MemoryStore(schema)
     _feed(store, events.filter(~is_label))
     rows = store.tables["reviews"].all
-    reviews = rows.compress(rows["state"] == State.POSTED)
+    reviews = rows.compress(are_evidence(rows))
     reviews = reviews.take(reviews["key"].argsort())  # so that no file's order decides a fold
     _feed(store, events.filter(is_label))
     fake = labels_of(store.rows("reviews", reviews["key"])) == FAKE

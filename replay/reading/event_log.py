@@ -64,7 +64,7 @@ def _note_foreign_keys(messages: list[bytes], schema: Schema, account: Account) 
     """An event takes no other spellings, so that a replay shows what the service would do."""
     reviews = [record for record in _opening_records(messages) if record.get("type") == "review"]
     keys = dict.fromkeys(key for review in reviews for key in review)
-    known = {"type", *Review.__struct_fields__, *(field.key for field in schema.declared)}
+    known = {"type", *Review.__struct_fields__, *(field.key for field in schema.given)}
     unknown = [key for key in keys if key not in known]
     foreign = [key for key in unknown if field_named(key) not in (None, *known & keys.keys())]
     if undeclared := [key for key in unknown if key not in foreign][:_SHOWN_KEYS]:

@@ -50,15 +50,15 @@ class ReadOptions:
     @cached_property
     def site_fields(self) -> dict[str, Field]:
         """By the name that stands for each while a table is read: its column in the events."""
-        return {each.frame_column: each for each in self.schema.declared}
+        return {each.frame_column: each for each in self.schema.given}
 
     @cached_property
     def wanted_headers(self) -> list[str]:
         """Those that the user has named, in an option or by declaring a field."""
-        return [*self.columns.values(), *(each.key for each in self.schema.declared)]
+        return [*self.columns.values(), *(each.key for each in self.schema.given)]
 
     def __post_init__(self) -> None:
-        known = dict.fromkeys([*FIELDS, *(each.key for each in self.schema.declared)])
+        known = dict.fromkeys([*FIELDS, *(each.key for each in self.schema.given)])
         for name in self.columns:
             _require(name in known, f"--column: `{name}` is not one of {', '.join(known)}")
         _require(

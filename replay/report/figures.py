@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from shillwatch.models.schema.fields import Field
 from shillwatch.replay.metrics import Ranking, calibration, flag_quality, ratio, score_bins
 from shillwatch.replay.report.findings import Findings
 from shillwatch.replay.report.grading import (
@@ -41,6 +42,7 @@ def measure(findings: Findings) -> Metrics:
         "blind_spots": findings.blind_spots,
         "unwatched_fakes": findings.unwatched_fakes,
         "cautions": findings.cautions,
+        "rules": [_rule_figures(reviews, rule) for rule in findings.schema.rules],
         "score_histogram": _histogram(findings.reviews),
         "graded_against": basis,
         "reviews_with_answer": len(answers),
@@ -67,6 +69,19 @@ def _counts(findings: Findings) -> Metrics:
         "rejected": findings.rejected,
         **totals.row(0, named=True),
         "open_alerts": {kind: kinds.count(kind) for kind in (*links, "campaign")},
+    }
+
+
+def _rule_figures(reviews: pl.DataFrame, rule: Field) -> Metrics:
+    hits = reviews.select("reported", "fake", "flagged").filter(reviews[rule.frame_column])
+    fakes = hits["fake"].drop_nulls()
+    return {
+        "name": rule.name,
+        "then": rule.then,
+        "hits": len(hits),
+        "reported": int(hits["reported"].sum()),
+        "not_flagged": int((~hits["flagged"]).sum()),
+        "precision": ratio(int(fakes.sum()), len(fakes)) if reviews["fake"].any() else None,
     }
 
 

@@ -9,6 +9,7 @@ from shillwatch.replay.report.formats import date, decimal, percent, shortened
 from shillwatch.replay.report.layout import Block, Row, Section, Text, Tile, render_page
 from shillwatch.replay.report.plots import score_distribution
 from shillwatch.replay.report.quality import quality_sections
+from shillwatch.replay.report.rules import rule_section
 from shillwatch.replay.report.summary import cautions, final_name, why_ungraded
 from shillwatch.replay.report.suspects import suspect_sections
 
@@ -34,6 +35,7 @@ def render_report(findings: Findings, metrics: Metrics) -> str:
         _outcome(metrics),
         *blind_spot_section(metrics),
         *quality_sections(metrics),
+        *rule_section(metrics),
         campaign_section(findings, metrics),
         *suspect_sections(findings),
         _run(findings, metrics),

@@ -5,6 +5,7 @@ from shillwatch.models.sentences import counted, plural
 from shillwatch.replay.report.figures import Metrics
 from shillwatch.replay.report.findings import Findings
 from shillwatch.replay.report.formats import decimal, percent
+from shillwatch.replay.report.rules import rule_lines
 
 FEW_FAKES = 50
 
@@ -24,7 +25,7 @@ def summary_lines(findings: Findings, metrics: Metrics) -> list[str]:
     ]
     if spots := metrics["blind_spots"]:
         lines.append(f"The reports have blind spots. {' '.join(spots)}")
-    return [*lines, *_grade_lines(metrics), *cautions(metrics)]
+    return [*lines, *_grade_lines(metrics), *rule_lines(metrics), *cautions(metrics)]
 
 
 def final_name(metrics: Metrics) -> str:

@@ -81,7 +81,7 @@ def _context(review: dict[str, Any], findings: Findings) -> list[str]:
     lines = [word + short_id(review[key]) for key, word in names.items() if review[key]]
     if findings.timed:
         lines.append(date(review["time"]))
-    for field in findings.schema.declared:
+    for field in findings.schema.given:
         if (value := review[field.frame_column]) is not None:
             lines.append(f"{field.name}: {short_id(field_value(field, value))}")
     return lines

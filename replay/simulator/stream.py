@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import numpy as np
 import polars as pl
 
-from shillwatch.models.schema.fields import Field
+from shillwatch.models.schema.fields import Field, Schema
 from shillwatch.models.schema.frames import EVENT_SCHEMA
 from shillwatch.replay.filters import report_chances
 from shillwatch.replay.simulator.campaigns import KINDS, fake_reviews
@@ -55,9 +55,10 @@ def simulate(options: SimulationOptions) -> Simulation:
             "text": review_texts(text_rng, options.text, numbers),
         }
     )
+    given = Schema(options.declared).given
     reviews = reviews.with_columns(
         site_values(field, options.seed, START, numbers).alias(field.frame_column)
-        for field in options.declared
+        for field in given
     )
     fake = numbers["fake"] == 1
     delay = rng.uniform(SHORTEST_DELAY, options.max_delay_days * DAY, len(fake)).round()
@@ -72,7 +73,7 @@ def simulate(options: SimulationOptions) -> Simulation:
         truth = truth.with_columns(
             crowd=pl.Series([None, *CROWD_KINDS]).gather(numbers["crowd"] + 1)
         )
-    return Simulation(_events(reviews, reports), truth, options.declared)
+    return Simulation(_events(reviews, reports), truth, given)
 
 
 def _reviews(world: World, options: SimulationOptions) -> Columns:

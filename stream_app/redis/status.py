@@ -72,14 +72,14 @@ def unpublished_commits(store: RedisStore) -> int:
 
 
 def count_reviews(store: RedisStore) -> tuple[int, int]:
-    """All reviews and the reported ones: the users' counters, and reviews that have no user."""
+    """All reviews and the reported ones: the users' counters, and reviews that are in none."""
     users, reviews, reported = [np.zeros(0, np.uint64)], 0, 0
     for rows in store.scan("reviews"):
         posted = rows["state"] == State.POSTED
-        anonymous = posted & (rows["user"] == 0)
-        users.append(rows["user"][posted & ~anonymous])
-        reviews += int(anonymous.sum())
-        reported += int((anonymous & (labels_of(rows) == FAKE)).sum())
+        uncounted = posted & ((rows["user"] == 0) | rows["ignored"])
+        users.append(rows["user"][posted & ~uncounted])
+        reviews += int(uncounted.sum())
+        reported += int((uncounted & (labels_of(rows) == FAKE)).sum())
     sums = store.counts(np.unique(np.concatenate(users))).sum(axis=0, dtype=np.int64)
     totals = dict(zip(COUNTERS, sums.tolist(), strict=True))
     return reviews + totals["reviews"], reported + totals["reported"]

@@ -85,7 +85,7 @@ def _site_values(
 ) -> list[dict[str, Any]]:
     found: list[dict[str, Any]] = [{} for _ in rows]
     from_rows = attribute_values(schema, rows)
-    for field in (field for field in schema.declared if field.is_link == links):
+    for field in (field for field in schema.given if field.is_link == links):
         if field.has_ids:
             values = canonical_ids(field, content[field.frame_column])
         else:
