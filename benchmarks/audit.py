@@ -44,7 +44,8 @@ def audit(
     latest = {name: each["revision"] for name, each in fold(verdicts, "review_id").items()}
     wanted = _revisions(calm).keys()
     return {
-        "reviews that only one of the two has": len(wanted ^ stored.keys()),
+        "reviews that the state lacks": len(wanted - stored.keys()),
+        "reviews that the state should not have": len(stored.keys() - wanted),
         "reviews without a verdict": len(wanted - latest.keys() - set(history_reviews)),
         "last verdicts that differ from the state": sum(
             latest.get(id_, 0) > at if id_ in history_reviews else latest.get(id_) != at

@@ -23,7 +23,7 @@ from scripts.services import free_ports
 from shillwatch.models.arrays import Rows
 from shillwatch.models.state.rows import join_rows
 from shillwatch.models.state.store import Store, TableName, row_type
-from shillwatch.stream_app.health import TRANSIENT_ERRORS
+from shillwatch.stream_app.errors import Unavailable
 from shillwatch.stream_app.kafka import topics
 from shillwatch.stream_app.kafka.clients import open_admin, open_consumer
 from shillwatch.stream_app.kafka.event_messages import frame_messages
@@ -53,7 +53,7 @@ def until(found: Callable[[], Found], seconds: float = 90, pause: float = 0.1) -
     """Wait, through outages, for something to be true."""
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
-        with suppress(*TRANSIENT_ERRORS):
+        with suppress(Unavailable):
             if result := found():
                 return result
         time.sleep(pause)

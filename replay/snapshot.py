@@ -57,6 +57,7 @@ class _Manifest(_Header):
     schema: Schema = msgspec.field(default_factory=Schema)
     closing_sweep_due: bool = False  # up to format 3, a replay was saved before that sweep
     before_closing: list[TableName] | None = None
+    is_live: bool = False
 
 
 class Snapshot(NamedTuple):
@@ -74,7 +75,9 @@ def check_target(path: Path) -> None:
             raise UserError(f"{path} exists and is no snapshot. Choose another name.") from None
 
 
-def save_snapshot(store: Store, path: Path, before_closing: Overwritten | None = None) -> None:
+def save_snapshot(
+    store: Store, path: Path, before_closing: Overwritten | None = None, *, is_live: bool = False
+) -> None:
     """Write a store that nobody is changing. The file is for its owner only: it holds texts."""
     check_target(path)
     values, tables = stored_values(store), []
@@ -94,6 +97,7 @@ def save_snapshot(store: Store, path: Path, before_closing: Overwritten | None =
                     values=list(values),
                     positions=store.positions(),
                     schema=store.schema,
+                    is_live=is_live,
                     before_closing=_write_overwritten(archive, before_closing),
                 )
                 archive.writestr(_MANIFEST, msgspec.json.encode(manifest))
@@ -143,7 +147,7 @@ def load_snapshot(path: Path) -> Snapshot:
 def is_backup(path: Path) -> bool:
     """Whether it comes from a live service, and so may hold what no file can give back."""
     with _opened(path) as (_, manifest):
-        return bool(manifest.positions)
+        return manifest.is_live or bool(manifest.positions)
 
 
 def read_rows(path: Path) -> Iterator[tuple[TableName, Rows]]:

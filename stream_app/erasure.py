@@ -14,26 +14,28 @@ from shillwatch.stream_app.kafka.event_messages import event_message
 from shillwatch.stream_app.kafka.publisher import Publisher
 from shillwatch.stream_app.kafka.topics import create_topics
 from shillwatch.stream_app.recovery.journal import tombstone_messages
-from shillwatch.stream_app.redis import Outbox, open_store
+from shillwatch.stream_app.redis import Outbox, RedisStore
 from shillwatch.stream_app.settings import Settings
+from shillwatch.stream_app.stores import open_state
 
 
 def erase_now(settings: Settings, user_id: str) -> int:
-    """Tells how many reviews were removed.
-
-    The event and the tombstone go to Kafka first, so that no loss of Redis undoes the erasure.
-    """
+    """Tells how many reviews were removed."""
     event = decode_event(Schema(), msgspec.json.encode({"type": "erase", "user_id": user_id}))
-    with closing(open_store(settings)) as store, Outbox(store, settings) as outbox:
-        create_topics(settings, settings.live_topics)
+    with closing(open_state(settings)) as store:
         reviews = store.rows("reviews", reviews_by(store, user_id.strip()))
         # It covers every stored review, even if this machine's clock is behind.
         event.time = now = float(reviews["edited"].max(initial=time.time()))
-        with Publisher(settings) as publisher:
+        frame = event_frame(store.schema, [event], None)
+        if not isinstance(store, RedisStore):
+            Detector(store).process(frame)
+            return len(reviews)
+        # The event and the tombstone go to Kafka first, so that no loss of Redis undoes them.
+        create_topics(settings, settings.live_topics)
+        with Publisher(settings) as publisher, Outbox(store, settings) as outbox:
             publisher.publish([event_message(settings, event, now)])
-            detector = Detector(
+            Detector(
                 store, on_erasure=lambda kept: publisher.publish(tombstone_messages(settings, kept))
-            )
-            detector.process(event_frame(store.schema, [event], None))
-        outbox.publish()
+            ).process(frame)
+            outbox.publish()
     return len(reviews)

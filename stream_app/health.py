@@ -5,10 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from shillwatch.stream_app import logs
-from shillwatch.stream_app.kafka.clients import KafkaUnavailable
-from shillwatch.stream_app.redis.errors import RedisUnavailable
-
-TRANSIENT_ERRORS = (KafkaUnavailable, RedisUnavailable)
+from shillwatch.stream_app.errors import Unavailable
 
 
 class Health:
@@ -41,7 +38,7 @@ class Health:
             self.stopping.set()
 
     def wait_or_fail(self, part: str, error: Exception) -> None:
-        if isinstance(error, TRANSIENT_ERRORS):
+        if isinstance(error, Unavailable):
             self.wait(part, error)
         else:
             self.fail(error)
@@ -51,7 +48,7 @@ class Health:
         """An outage inside the block is noted, and stays so until a later attempt succeeds."""
         try:
             yield
-        except TRANSIENT_ERRORS as error:
+        except Unavailable as error:
             self.wait(part, error)
         else:
             self.recover(part)

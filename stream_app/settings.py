@@ -1,6 +1,7 @@
 """The live service's settings: options first, then SHILLWATCH_* variables, then `.env`."""
 
 import re
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import parse_qs, urlsplit
 
@@ -37,6 +38,7 @@ class Settings(BaseSettings):
     kafka: str = "127.0.0.1:9092"
     redis: SecretStr = SecretStr("redis://127.0.0.1:6379/0")
     namespace: str = "shillwatch"
+    data: Path | None = None  # a folder that takes the place of Kafka and Redis
     token: SecretStr | None = None
     allowed_hosts: str = ""  # further names of `serve`, comma-separated
     webhook_secret: SecretStr | None = None
@@ -90,6 +92,10 @@ class Settings(BaseSettings):
     @property
     def worker_group(self) -> str:
         return f"{self.namespace}.workers"
+
+    @property
+    def state_name(self) -> str:
+        return f"the folder {self.data}" if self.data else f"the namespace {self.namespace}"
 
     @property
     def kafka_servers(self) -> list[str]:
@@ -171,8 +177,13 @@ def _check_redis_options(text: str) -> None:
 
 def load_settings(**options: Any) -> Settings:
     """The settings, with a command's options on top. An option that is None was not given."""
+    given = {name: value for name, value in options.items() if value is not None}
+    if given.keys() & {"kafka", "redis"} or "data" not in options:
+        if "data" in given:
+            raise UserError("--data takes the place of --kafka and --redis. Give one or the other")
+        given["data"] = None  # whatever the environment says
     try:
-        return Settings(**{name: value for name, value in options.items() if value is not None})
+        return Settings(**given)
     except ValidationError as error:
         problems = [
             (f"{_PREFIX}{str(problem['loc'][0]).upper()}: " if problem["loc"] else "")

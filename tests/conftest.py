@@ -8,6 +8,7 @@ import pytest
 
 from scripts.services import KafkaServer, RedisServer
 from shillwatch.models.state.memory_store import MemoryStore
+from shillwatch.stream_app.folder.store import FolderStore
 from shillwatch.stream_app.redis import open_store
 from shillwatch.stream_app.settings import Settings
 
@@ -36,11 +37,14 @@ def redis_url():
             yield server.url
 
 
-@pytest.fixture(params=["memory", "redis"])
+@pytest.fixture(params=["memory", "redis", "sqlite"])
 def new_store(request):
     """Makes empty stores, of every kind in turn."""
     if request.param == "memory":
         return MemoryStore
+    if request.param == "sqlite":
+        folder = request.getfixturevalue("tmp_path")
+        return lambda: FolderStore(folder / uuid.uuid4().hex, create=True)
     url = request.getfixturevalue("redis_url")
     return lambda: open_store(Settings(_env_file=None, redis=url, namespace=uuid.uuid4().hex))
 

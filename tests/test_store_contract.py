@@ -1,4 +1,4 @@
-"""What every store promises. Each test runs on the memory store and on a real Redis."""
+"""What every store promises. Each test runs in memory, on a real Redis and on SQLite."""
 
 from concurrent.futures import ThreadPoolExecutor
 

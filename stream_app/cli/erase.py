@@ -4,11 +4,17 @@ from typing import Annotated
 
 import typer
 
-from shillwatch.stream_app.cli.server_options import KafkaOption, NamespaceOption, RedisOption
+from shillwatch.stream_app.cli.server_options import (
+    DataOption,
+    KafkaOption,
+    NamespaceOption,
+    RedisOption,
+)
 
 
 def erase(
     user_id: Annotated[str, typer.Argument(metavar="USER_ID", show_default=False)],
+    data: DataOption = None,
     kafka: KafkaOption = None,
     redis: RedisOption = None,
     namespace: NamespaceOption = None,
@@ -17,10 +23,11 @@ def erase(
     from shillwatch.stream_app.erasure import erase_now
     from shillwatch.stream_app.settings import load_settings
 
-    settings = load_settings(kafka=kafka, redis=redis, namespace=namespace)
+    settings = load_settings(data=data, kafka=kafka, redis=redis, namespace=namespace)
     erased = erase_now(settings, user_id)
+    copies = "" if settings.data else "Kafka keeps its copies until its retention ends. "
     typer.echo(
-        f"Reviews erased: {erased:,}, in the namespace {settings.namespace}. "
-        "Any that are still on their way will be dropped.\n"
-        "Kafka keeps its copies until its retention ends, and earlier backup files theirs."
+        f"Reviews erased: {erased:,}, in {settings.state_name}. "
+        f"Any that are still on their way will be dropped.\n"
+        f"{copies}Earlier backup files keep theirs."
     )

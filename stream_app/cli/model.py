@@ -1,12 +1,13 @@
 """`shillwatch model`"""
 
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from shillwatch.models.errors import UserError
-from shillwatch.stream_app.cli.server_options import NamespaceOption, RedisOption
+from shillwatch.stream_app.cli.server_options import DataOption, NamespaceOption, RedisOption
 
 if TYPE_CHECKING:
     from shillwatch.models.learning.model import Registry
@@ -16,9 +17,11 @@ _ROW = "{:>7}  {:<16}  {:>9}  {:>9}  {:>12}  {}"
 
 
 @model.command("list")
-def list_versions(redis: RedisOption = None, namespace: NamespaceOption = None) -> None:
+def list_versions(
+    data: DataOption = None, redis: RedisOption = None, namespace: NamespaceOption = None
+) -> None:
     """Show the versions that are kept."""
-    registry = _registry(redis, namespace)
+    registry = _registry(data, redis, namespace)
     catalogue = registry.catalogue()
     if not catalogue.versions:
         typer.echo("Nothing has been learned yet." + (" Learning is frozen." * catalogue.frozen))
@@ -38,11 +41,12 @@ def rollback(
     version: Annotated[
         int | None, typer.Argument(help="Default: the one before the current.", show_default=False)
     ] = None,
+    data: DataOption = None,
     redis: RedisOption = None,
     namespace: NamespaceOption = None,
 ) -> None:
     """Go back to an earlier version, and freeze it so that learning does not replace it."""
-    registry = _registry(redis, namespace)
+    registry = _registry(data, redis, namespace)
     if version is None:
         catalogue = registry.catalogue()
         version = max((kept for kept in catalogue.versions if kept < catalogue.current), default=0)
@@ -52,15 +56,19 @@ def rollback(
 
 
 @model.command()
-def freeze(redis: RedisOption = None, namespace: NamespaceOption = None) -> None:
+def freeze(
+    data: DataOption = None, redis: RedisOption = None, namespace: NamespaceOption = None
+) -> None:
     """Stop learning. Scoring and sweeps go on with the current version."""
-    _say_frozen(_registry(redis, namespace).pin().current)
+    _say_frozen(_registry(data, redis, namespace).pin().current)
 
 
 @model.command()
-def unfreeze(redis: RedisOption = None, namespace: NamespaceOption = None) -> None:
+def unfreeze(
+    data: DataOption = None, redis: RedisOption = None, namespace: NamespaceOption = None
+) -> None:
     """Learn again."""
-    current = _registry(redis, namespace).pin(frozen=False).current
+    current = _registry(data, redis, namespace).pin(frozen=False).current
     typer.echo(f"Learning goes on from version {current}.")
 
 
@@ -68,9 +76,9 @@ def _say_frozen(version: int) -> None:
     typer.echo(f"Version {version} is current, and frozen until `shillwatch model unfreeze`.")
 
 
-def _registry(redis: str | None, namespace: str | None) -> "Registry":
+def _registry(data: Path | None, redis: str | None, namespace: str | None) -> "Registry":
     from shillwatch.models.learning.model import Registry
-    from shillwatch.stream_app.redis.store import open_store
     from shillwatch.stream_app.settings import load_settings
+    from shillwatch.stream_app.stores import open_state
 
-    return Registry(open_store(load_settings(redis=redis, namespace=namespace)))
+    return Registry(open_state(load_settings(data=data, redis=redis, namespace=namespace)))

@@ -1,5 +1,6 @@
 """The options of every command that talks to a server. Pass them to `load_settings`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -18,6 +19,14 @@ RedisOption = Annotated[
         "--redis",
         metavar="URL",
         help="Redis server. Default: SHILLWATCH_REDIS, or redis://127.0.0.1:6379/0.",
+    ),
+]
+DataOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--data",
+        metavar="DIR",
+        help="Use this folder, and no Kafka or Redis. Default: SHILLWATCH_DATA.",
     ),
 ]
 NamespaceOption = Annotated[

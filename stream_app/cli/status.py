@@ -4,14 +4,29 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shillwatch.stream_app.cli.server_options import KafkaOption, NamespaceOption, RedisOption
+from shillwatch.stream_app.cli.server_options import (
+    DataOption,
+    KafkaOption,
+    NamespaceOption,
+    RedisOption,
+)
 
 if TYPE_CHECKING:
-    from shillwatch.stream_app.redis.status import Status
+    from shillwatch.stream_app.live.status import Status
+
+# The lines that have another name there, or are left out.
+_IN_A_FOLDER: dict[str, str | None] = {
+    "Namespace": "Folder",
+    "Lag": None,
+    "Workers": None,
+    "Dead letters": "Rejected rows",
+    "Redis memory": "On disk",
+}
 
 
 def status(
     as_json: Annotated[bool, typer.Option("--json", help="One JSON object.")] = False,
+    data: DataOption = None,
     kafka: KafkaOption = None,
     redis: RedisOption = None,
     namespace: NamespaceOption = None,
@@ -19,14 +34,24 @@ def status(
     """Show lag, workers, model, last sweep, dead letters and memory."""
     import msgspec
 
-    from shillwatch.stream_app.redis.status import read_status
     from shillwatch.stream_app.settings import load_settings
 
-    found = read_status(load_settings(kafka=kafka, redis=redis, namespace=namespace))
+    settings = load_settings(data=data, kafka=kafka, redis=redis, namespace=namespace)
+    if settings.data:
+        from shillwatch.stream_app.folder.commands import folder_status
+        from shillwatch.stream_app.folder.store import FolderStore
+
+        found = folder_status(FolderStore(settings.data))
+    else:
+        from shillwatch.stream_app.redis.status import read_status
+
+        found = read_status(settings)
     if as_json:
         typer.echo(msgspec.json.encode(found))
     else:
-        typer.echo("\n".join(f"{name:<14}{value}" for name, value in _lines(found)))
+        names = _IN_A_FOLDER if settings.data else {}
+        lines = ((names.get(name, name), value) for name, value in _lines(found))
+        typer.echo("\n".join(f"{name:<14}{value}" for name, value in lines if name is not None))
 
 
 def _lines(found: "Status") -> list[tuple[str, str]]:

@@ -25,14 +25,14 @@ def feed_alerts(reader: TopicReader, sink: AlertSink) -> None:
     reader.read(handle)
 
 
-def print_alerts(reader: TopicReader) -> None:
+def print_alerts(feed: Callable[[AlertSink], None], following: object | None) -> None:
     if not sys.stdout.isatty():
-        feed_alerts(reader, lambda _, document: print_json_line(document))
+        feed(lambda _, document: print_json_line(document))
         return
     table = RunningTable({"TIME": 16, "STATUS": 9, "KIND": 8, "SCORE": 5, "SUBJECT": 16}, "WHY")
-    if reader.follow:
-        warn(f"Following {reader.topic}. Ctrl-C stops")
-    feed_alerts(reader, lambda alert, _: table.add(_cells(alert)))
+    if following:
+        warn(f"Following {following}. Ctrl-C stops")
+    feed(lambda alert, _: table.add(_cells(alert)))
     if not table.rows:
         print("No alerts.")
 

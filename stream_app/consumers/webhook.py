@@ -20,6 +20,10 @@ _MIN_SECRET_BYTES = 24
 _MAX_REPLY_BYTES = 65_536
 
 
+class Gone(UserError):
+    """The receiver wants no more."""
+
+
 class WebhookSender:
     """Posts one alert at a time. Messages name only the host, as a URL may hold a secret."""
 
@@ -68,7 +72,7 @@ class WebhookSender:
         if reply.is_success:
             return None
         if reply.status_code == httpx.codes.GONE:
-            raise UserError(f"The webhook at {self._url.netloc.decode()} answered 410 Gone")
+            raise Gone(f"The webhook at {self._url.netloc.decode()} answered 410 Gone")
         retry_after = reply.headers.get("retry-after", "")
         return f"answered {reply.status_code}", float(retry_after) if retry_after.isdecimal() else 0
 

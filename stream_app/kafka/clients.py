@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, errors
 
 from shillwatch.models.errors import UserError
+from shillwatch.stream_app.errors import Unavailable
 from shillwatch.stream_app.kafka.security import security_options, tls_context
 from shillwatch.stream_app.settings import Settings
 
@@ -22,8 +23,8 @@ _LOGIN_SETTINGS = (
 Client = TypeVar("Client")
 
 
-class KafkaUnavailable(UserError):
-    """Kafka does not answer. Unlike other failures, this one may pass with time."""
+class KafkaUnavailable(Unavailable):
+    """Kafka does not answer."""
 
 
 @contextmanager

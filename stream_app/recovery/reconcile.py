@@ -5,12 +5,12 @@ from functools import partial
 
 from shillwatch.models.arrival.erasure import adopt_tombstones
 from shillwatch.stream_app import logs
+from shillwatch.stream_app.errors import StateReplaced
 from shillwatch.stream_app.kafka.clients import open_admin
 from shillwatch.stream_app.recovery.footing import FootingCheck
 from shillwatch.stream_app.recovery.journal import read_journal, write_journal
 from shillwatch.stream_app.recovery.published import highest_lost_revision
 from shillwatch.stream_app.redis.connection import Connection
-from shillwatch.stream_app.redis.errors import StateReplaced
 from shillwatch.stream_app.redis.store import RedisStore
 from shillwatch.stream_app.settings import Settings
 

@@ -14,7 +14,7 @@ from shillwatch.models.errors import UserError
 from shillwatch.models.sentences import counted
 from shillwatch.models.state.memory_store import MemoryStore
 from shillwatch.models.state.rows import State
-from shillwatch.models.state.store import Changes
+from shillwatch.models.state.store import Changes, Store
 from shillwatch.models.state.transfer import EXPIRED_BEFORE, FOOTING, LOG_ID
 from shillwatch.replay.snapshot import read_rows
 from shillwatch.stream_app.kafka.clients import open_admin
@@ -26,8 +26,8 @@ from shillwatch.stream_app.settings import Settings
 _EVENT_TIMES = ("edited", "filter_time", "analyst_time")
 
 
-def posted_reviews(store: MemoryStore) -> int:
-    return int((store.tables["reviews"].all["state"] == State.POSTED).sum())
+def posted_reviews(store: Store) -> int:
+    return sum(int((rows["state"] == State.POSTED).sum()) for rows in store.scan("reviews"))
 
 
 def apply_journal(settings: Settings, store: MemoryStore) -> None:
@@ -55,7 +55,7 @@ def announce_restore(settings: Settings, source: MemoryStore, file: str) -> None
     write_journal(settings, record)
 
 
-def refuse_to_lose(path: Path, copy: MemoryStore) -> None:
+def refuse_to_lose(path: Path, copy: Store) -> None:
     """Raise if the snapshot at `path` holds an event that `copy` lacks and should have."""
     expired_before = float(copy.values([EXPIRED_BEFORE])[0] or 0)
     reviews, subjects, saved = 0, 0, path.stat().st_mtime

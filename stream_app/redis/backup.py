@@ -7,8 +7,8 @@ from shillwatch.models.errors import UserError
 from shillwatch.models.state.memory_store import MemoryStore
 from shillwatch.models.state.store import TABLES, Changes, TableName
 from shillwatch.models.state.transfer import UNSENT, piece_of, stored_values
-from shillwatch.stream_app.redis.commit import LogEntry, keys_from
-from shillwatch.stream_app.redis.mirror import ChangeLog, LogLost
+from shillwatch.stream_app.live.mirror import ChangeLog, LogLost
+from shillwatch.stream_app.live.store import LogEntry, keys_from
 from shillwatch.stream_app.redis.outbox import unsent_keys
 from shillwatch.stream_app.redis.presence import Lease
 from shillwatch.stream_app.redis.store import RedisStore

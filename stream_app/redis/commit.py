@@ -1,16 +1,17 @@
 """Changes as the arguments of lua/commit.lua."""
 
 import secrets
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
 from shillwatch.models.alerts.outgoing import announced_alerts, announced_verdicts
-from shillwatch.models.arrays import Array, Keys
+from shillwatch.models.arrays import Array
 from shillwatch.models.state.store import Changes
-from shillwatch.stream_app.redis.counts import pack_counts
+from shillwatch.stream_app.live.blobs import content_blobs
+from shillwatch.stream_app.live.counts import pack_counts
+from shillwatch.stream_app.live.store import LogEntry, key_bytes, trail_keys
 
 # How long an outbox entry is left to the process that wrote or took it, before another sends it.
 GRACE_MILLISECONDS = 3_000
@@ -29,33 +30,10 @@ class OutboxEntry(NamedTuple):
     alerts: list[tuple[bytes, bytes]]
 
 
-class LogEntry(NamedTuple):
-    """Who committed, and the keys that it touched."""
-
-    writer: str
-    reviews: bytes
-    subjects: bytes
-    noted: bytes  # reviews or subjects whose trail or content changed
-
-
-def key_bytes(keys: Array) -> bytes:
-    return keys.astype("<u8", copy=False).tobytes()
-
-
-def keys_from(data: Iterable[bytes]) -> Keys:
-    """The distinct keys in some strings of keys, in order of first sight."""
-    keys = np.frombuffer(b"".join(data), "<u8")
-    return keys[np.sort(np.unique(keys, return_index=True)[1])]
-
-
 def _lengths(records: Array, least: int = 0) -> bytes:
     """Of each record without the zeros at its end."""
     lengths = np.strings.str_len(records.view(f"S{records.itemsize}"))
     return np.maximum(lengths, least).astype("<u2").tobytes()
-
-
-def _trail_keys(entries: list[tuple[int, bytes]]) -> Keys:
-    return np.array([key for key, _ in entries], np.uint64)
 
 
 class Request:
@@ -68,7 +46,7 @@ class Request:
         self._add_content(changes)
         self._add_values(changes)
         self._add_messages(changes)
-        self._fields["log_entry"] = self._place(_to_msgpack(_log_entry(changes, writer)))
+        self._fields["log_entry"] = self._place(_to_msgpack(LogEntry.of(changes, writer)))
 
     def arguments(self, **conditions: object) -> list[bytes]:
         return [_to_json(self._fields | conditions), *self._data]
@@ -103,13 +81,11 @@ class Request:
 
     def _add_content(self, changes: Changes) -> None:
         if changes.content is not None:
-            keys, *columns = changes.content.get_columns()
-            rows = zip(*(column.to_list() for column in columns), strict=True)
-            self._add_keys("content_keys", keys.to_numpy())
-            self._fields["content"] = self._place(*map(_to_msgpack, rows))
+            self._add_keys("content_keys", changes.content["key"].to_numpy())
+            self._fields["content"] = self._place(*content_blobs(changes.content))
         for name, entries in (("struck", changes.struck), ("trail", changes.trail)):
             if entries:
-                self._add_keys(f"{name}_keys", _trail_keys(entries))
+                self._add_keys(f"{name}_keys", trail_keys(entries))
                 self._fields[name] = self._place(*(entry for _, entry in entries))
 
     def _add_values(self, changes: Changes) -> None:
@@ -135,11 +111,3 @@ class Request:
                 "messages": self._place(_to_msgpack(entry)),
                 "grace": GRACE_MILLISECONDS,
             }
-
-
-def _log_entry(changes: Changes, writer: str) -> LogEntry:
-    written = {name: key_bytes(rows["key"]) for name, rows in changes.rows.items()}
-    noted = key_bytes(_trail_keys(changes.struck + changes.trail))
-    if changes.forgotten is not None:
-        noted += key_bytes(changes.forgotten)
-    return LogEntry(writer, written.get("reviews", b""), written.get("subjects", b""), noted)

@@ -7,22 +7,19 @@ from redis import exceptions
 from shillwatch.models.errors import UserError
 from shillwatch.models.state.rows import FORMAT_VERSION
 from shillwatch.models.state.store import Conflict
+from shillwatch.stream_app.errors import StateReplaced, Unavailable
 from shillwatch.stream_app.settings import Settings
 
 UNDER_WAY = "-migrating"  # follows the stored format version during a migration
 _REFUSED_IN_SCRIPT = re.compile("ACL failure|user executing the script")
 
 
-class RedisUnavailable(UserError):
-    """Redis cannot be used now. Unlike other failures, this one may pass with time."""
+class RedisUnavailable(Unavailable):
+    """Redis cannot be used now."""
 
 
 class RedisFull(RedisUnavailable):
     """It has reached its maxmemory."""
-
-
-class StateReplaced(RedisUnavailable):
-    """The state was restored, emptied, set back or declared anew since this process saw it."""
 
 
 class StateRewound(StateReplaced):

@@ -7,23 +7,17 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
 
 import msgspec
-import numpy as np
 
-from shillwatch.models.alerts.verdicts import REVISION_FLOOR
-from shillwatch.models.arrays import Keys
+from shillwatch.models.alerts.verdicts import revision_floor
 from shillwatch.models.state.memory_store import MemoryStore
 from shillwatch.models.state.store import Changes
-from shillwatch.models.state.transfer import pieces, stored_values, uncounted_changes
+from shillwatch.stream_app.live.restoring import restoring_changes
 from shillwatch.stream_app.redis.connection import Connection
 from shillwatch.stream_app.redis.errors import Restoring
-from shillwatch.stream_app.redis.store import WENT_BACK, RedisStore, clock_floor
+from shillwatch.stream_app.redis.store import WENT_BACK, RedisStore
 
-# Stored values.
-JUST_RESTORED = "just_restored"  # no process has compared the state with Kafka yet
-SWEPT_ROWS = "swept_rows"  # the rows of a state that needs no sweep until one of them changes
+JUST_RESTORED = "just_restored"  # a stored value: no process has compared the state with Kafka yet
 
-_ROWS_AT_ONCE = 500
-_NODES_AT_ONCE = 2_000
 _KEYS_AT_ONCE = 500
 # Messages that were promised stay in the outbox.
 _KEPT = re.compile(rb"[^:]*:(meta|outbox|outbox:due|workers)")
@@ -41,7 +35,7 @@ def replace_state(connection: Connection, source: MemoryStore) -> None:
     connection.control("begin_restore", secrets.token_hex(8), msgspec.json.encode(source.schema))
     live = RedisStore(connection)
     live.writes_when_full = True  # `check_room` has passed, and half a state is of no use
-    floors = [int(store.values([REVISION_FLOOR])[0] or 0) for store in (live, source)]
+    floor = revision_floor(live)
     for names in state_keys(connection):
         connection.control("wipe", *names)
     nodes, reviews = source.nodes(), source.tables["reviews"].all
@@ -53,29 +47,14 @@ def replace_state(connection: Connection, source: MemoryStore) -> None:
     connection.control("make_room", *map(str, chain(*sizes.items())))
     with ThreadPoolExecutor(1) as writer:  # Redis writes one commit while the next is prepared
         written: Future[None] | None = None
-        for changes in _commits(source, nodes):
+        for changes in restoring_changes(source, nodes, floor):
             if written:
                 written.result()
             written = writer.submit(live.commit, changes)
         if written:
             written.result()
-    rows = sum(np.count_nonzero(table.all["version"]) for table in source.tables.values())
-    for name, value in stored_values(source).items():
-        live.commit(Changes(values={name: value}))
-    values = {REVISION_FLOOR: b"%d" % max(clock_floor(), *floors), JUST_RESTORED: b"1"}
-    values[WENT_BACK] = live.epoch.encode()
-    if not source.positions():
-        values[SWEPT_ROWS] = b"%d" % rows
-    live.commit(Changes(values=dict(values), positions=source.positions()))
+    live.commit(Changes(values={JUST_RESTORED: b"1", WENT_BACK: live.epoch.encode()}))
     connection.control("end_restore")
-
-
-def _commits(source: MemoryStore, nodes: Keys) -> Iterator[Changes]:
-    """Each node is written once with its totals, which spares Redis the adding up."""
-    yield from map(uncounted_changes, pieces(source, _ROWS_AT_ONCE))
-    for start in range(0, len(nodes), _NODES_AT_ONCE):
-        keys = nodes[start : start + _NODES_AT_ONCE]
-        yield Changes(counts=(keys, source.counts(keys)))
 
 
 def state_keys(connection: Connection) -> Iterator[list[bytes]]:

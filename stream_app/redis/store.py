@@ -18,12 +18,14 @@ from shillwatch.models.alerts.verdicts import REVISION_FLOOR
 from shillwatch.models.arrays import Array, Keys, Rows
 from shillwatch.models.graph.nodes import COUNTERS
 from shillwatch.models.schema.fields import Field, Schema
-from shillwatch.models.state.rows import content_columns
 from shillwatch.models.state.store import TABLES, Changes, Conflict, Position, TableName, row_type
-from shillwatch.stream_app.redis.commit import OutboxEntry, Request, key_bytes, keys_from
+from shillwatch.stream_app.errors import StateReplaced
+from shillwatch.stream_app.live.blobs import content_from, rows_from
+from shillwatch.stream_app.live.counts import unpack_counts
+from shillwatch.stream_app.live.store import LogPage, clock_floor, key_bytes, keys_from
+from shillwatch.stream_app.redis.commit import OutboxEntry, Request
 from shillwatch.stream_app.redis.connection import Argument, Connection
-from shillwatch.stream_app.redis.counts import unpack_counts
-from shillwatch.stream_app.redis.errors import Paused, StateReplaced, StateRewound
+from shillwatch.stream_app.redis.errors import Paused, StateRewound
 from shillwatch.stream_app.settings import Settings
 
 # Redis serves one call at a time, so each is kept to a few milliseconds.
@@ -32,22 +34,13 @@ _TEXTS_AT_ONCE = 500
 _PAGES_AT_ONCE = 8
 _SPILLED = b"*"
 _MOST_UNSENT = 1_000  # any beyond these are sent from Redis, a few seconds later
-_YEAR_2025 = 1_735_689_600
 WENT_BACK = "went_back"  # a stored value: the epoch that began with the latest loss or restore
 
 Reconcile = Callable[["RedisStore"], None]
 
 
-def clock_floor() -> int:
-    """A revision above any published so far: no review is revised four times a second for long."""
-    return max(int(4 * (time.time() - _YEAR_2025)), 0)
-
-
 class RedisStore:
-    """A state's `epoch` changes whenever it is restored, emptied or set back, and with its schema.
-
-    A commit that was worked out on another epoch is a Conflict; or, if the store is `pinned`
-    because its user has more to redo than that commit, it raises StateReplaced.
+    """A LiveStore. Its epoch also changes when Redis is emptied or set back.
 
     `reconcile` is given a plain store at the start, in each new epoch and after each interruption.
     Until it has returned, nothing is committed, and a store that is not pinned reads nothing.
@@ -56,7 +49,7 @@ class RedisStore:
     def __init__(
         self, connection: Connection, *, pinned: bool = False, reconcile: Reconcile | None = None
     ) -> None:
-        self.connection = connection
+        self.connection, self.name = connection, connection.name
         self.lease: str | None = None  # if set, a commit needs this token to hold the lease
         self.writes_when_full = False
         # What our commits left in the outbox, by name, for an Outbox to send.
@@ -77,7 +70,7 @@ class RedisStore:
 
     def rows(self, table: TableName, keys: Keys) -> Rows:
         found = self._read_each(keys, _KEYS_AT_ONCE, "column", table, "rows")
-        return self._as_rows(table, keys, found)
+        return rows_from(row_type(self.schema, table), found, keys)
 
     def reviews_and_values(
         self, keys: Keys, names: Sequence[str]
@@ -85,20 +78,14 @@ class RedisStore:
         first, rest = keys[:_KEYS_AT_ONCE], keys[_KEYS_AT_ONCE:]
         found, values = self._read("reviews_and_values", key_bytes(first), *names)
         found += self._read_each(rest, _KEYS_AT_ONCE, "column", "reviews", "rows")
-        return self._as_rows("reviews", keys, found), values
+        return rows_from(row_type(self.schema, "reviews"), found, keys), values
 
     def counts(self, keys: Keys) -> Array:
         return unpack_counts(self._read_each(keys, _KEYS_AT_ONCE, "map", "counts"), len(COUNTERS))
 
     def content(self, keys: Keys) -> pl.DataFrame:
         found = self._read_each(keys, _TEXTS_AT_ONCE, "column", "reviews", "content")
-        rows: list[list[str | None]] = [msgspec.msgpack.decode(row) if row else [] for row in found]
-        names = content_columns(self.schema)
-        # Content that was written under an earlier schema ends early.
-        columns = [
-            [row[at] if at < len(row) else None for row in rows] for at in range(len(names) - 1)
-        ]
-        return pl.DataFrame([np.array(keys, np.uint64), *columns], names, orient="col")
+        return content_from(self.schema, found, keys)
 
     def reviews_of(self, user: int) -> Keys:
         key = user.to_bytes(8, "little")
@@ -157,6 +144,11 @@ class RedisStore:
             self.unsent.append(request.outbox_entry)
             self.has_unsent.set()
 
+    def changes(self, since: int, count: int) -> LogPage:
+        epoch, last, entries = self.connection.read("changes", since, count)
+        # Another server may have another past under the same numbers.
+        return LogPage((epoch, self.connection.interruptions), last, entries)
+
     def is_empty(self, tables: Iterable[TableName] = TABLES) -> bool:
         return not any(len(rows) for table in tables for rows in self.scan(table))
 
@@ -166,7 +158,6 @@ class RedisStore:
         self.reopen(rewound=False)
 
     def check(self) -> None:
-        """Raise StateReplaced if this is not the state that the last commit or check found."""
         with self._opening:
             known, seen = self.epoch, self._change
             epoch, change, _ = self.connection.read("changes", -1, 1)
@@ -180,7 +171,6 @@ class RedisStore:
             self._change = max(self._change, change)
 
     def follow(self) -> None:
-        """As `check`, but a store that is not pinned just goes on with what is stored now."""
         try:
             self.check()
         except StateReplaced:
@@ -226,16 +216,6 @@ class RedisStore:
                 if self.connection.interruptions == interruptions:
                     return found
             self.follow()
-
-    def _as_rows(self, table: TableName, keys: Keys, found: list[bytes]) -> Rows:
-        """An unknown row is empty, and a stored one lacks the zeros at its end."""
-        dtype = row_type(self.schema, table)
-        width = dtype.itemsize
-        rows = np.frombuffer(
-            bytearray().join([row[:width].ljust(width, b"\0") for row in found]), dtype
-        )
-        rows["key"] = keys
-        return rows
 
     def _note_offsets(self, positions: dict[int, Position]) -> None:
         for partition, position in positions.items():

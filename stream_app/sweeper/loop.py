@@ -10,43 +10,45 @@ from shillwatch.models.graph.nodes import DAY
 from shillwatch.models.learner import Learner
 from shillwatch.models.sweep.run import AlertPolicy
 from shillwatch.stream_app import logs
-from shillwatch.stream_app.redis.mirror import Mirror
-from shillwatch.stream_app.redis.presence import Board, SweepNote
-from shillwatch.stream_app.redis.restore import SWEPT_ROWS
-from shillwatch.stream_app.redis.store import RedisStore
+from shillwatch.stream_app.live.board import SweepBoard, SweepNote
+from shillwatch.stream_app.live.mirror import Mirror
+from shillwatch.stream_app.live.store import SWEPT_ROWS, LiveStore
 from shillwatch.stream_app.settings import Settings
 from shillwatch.stream_app.sweeper.pace import Pace
 
-_ROWS_AT_ONCE = 100  # scoring waits for Redis during each of these commits
+_ROWS_AT_ONCE = 100  # scoring waits during each of these commits
 _HURRIED_SECONDS = 1.5  # after a worker has asked for learning, sweeps wait this long
 _LEARNING_GROWTH = 1.05
+_REST_SECONDS = 0.2
 
 
 class SweepLoop:
-    def __init__(self, store: RedisStore, settings: Settings) -> None:
+    def __init__(self, store: LiveStore, board: SweepBoard, settings: Settings) -> None:
         self._store, self._retention_days = store, settings.retention_days
         policy = AlertPolicy(settings.alert_threshold, settings.alert_daily_budget)
         self._learner = Learner(store, policy, _ROWS_AT_ONCE)
-        self._mirror, self._board = Mirror(store, self._learner.notice), Board(store.connection)
+        self._mirror, self._board = Mirror(store, self._learner.notice), board
         self._sweeping, self._learning = Pace(2, period=60), Pace(2, period=60)
         self._knows_of_flood = False
         self._surveyed_rows = 0
         self.swept_until = 0.0  # the monotonic time up to which every change has been swept
-        self.is_hurried = False  # workers are in a backlog, and wait for the model
+        self.rest = 0.0  # seconds until the next step
         self._mirror.refresh()
         self._catalogue = self._learner.registry.catalogue()
         self._sweeping.wanted = bool(self._retention_days) or not self._is_as_restored()
 
     def step(self) -> None:
-        looked, (rows, learned) = time.monotonic(), self._board.rows_and_learned()
+        looked, rows = time.monotonic(), self._board.review_rows()
         changed = self._mirror.refresh()
         self._sweeping.wanted |= changed > 0
         self._sweeping.wanted |= self._model_was_chosen()
         self._learning.wanted |= changed > 0
-        self.is_hurried = self._board.seconds_since_asked() < _HURRIED_SECONDS
+        # Workers are in a backlog, and wait for the model.
+        is_hurried = self._board.seconds_since_asked() < _HURRIED_SECONDS
+        self.rest = 0 if is_hurried else _REST_SECONDS
         started = time.monotonic()
-        if self.is_hurried:
-            if rows > _LEARNING_GROWTH * learned:
+        if is_hurried:
+            if rows > _LEARNING_GROWTH * self._board.learned_rows():
                 self._keep_up(rows)
         elif self._sweeping.is_due(started):
             self._sweep(present_time(self._mirror.reviews.all), started)

@@ -4,22 +4,27 @@ import json
 import os
 import signal
 import threading
-from contextlib import suppress
+from contextlib import closing, suppress
+from functools import partial
+from pathlib import Path
 from typing import BinaryIO, NoReturn
 
 from shillwatch.stream_app import logs
-from shillwatch.stream_app.health import TRANSIENT_ERRORS, Health
+from shillwatch.stream_app.errors import StateReplaced, Unavailable
+from shillwatch.stream_app.folder.presence import FolderBoard
+from shillwatch.stream_app.folder.store import FolderStore
+from shillwatch.stream_app.health import Health
 from shillwatch.stream_app.recovery.published import Corrector
 from shillwatch.stream_app.recovery.reconcile import open_reconciled
-from shillwatch.stream_app.redis.errors import LeaseLost, StateReplaced
+from shillwatch.stream_app.redis.errors import LeaseLost
 from shillwatch.stream_app.redis.outbox import Outbox
-from shillwatch.stream_app.redis.presence import Lease
+from shillwatch.stream_app.redis.presence import Board, Lease
 from shillwatch.stream_app.redis.store import RedisStore
 from shillwatch.stream_app.settings import Settings
 from shillwatch.stream_app.sweeper.loop import SweepLoop
 
 LEASE_SECONDS = 10
-_REST_SECONDS = 0.2
+_STANDBY_SECONDS = 0.25
 
 
 class _Sweeper:
@@ -37,15 +42,15 @@ class _Sweeper:
             if store.lease is None:
                 self._loop = None
                 if not lease.take():
-                    self._health.stopping.wait(_REST_SECONDS)
+                    self._health.stopping.wait(_STANDBY_SECONDS)
                     return
                 store.lease = lease.token
                 logs.info("Took the lease: this process learns and sweeps")
             if not lease.renew():
                 raise LeaseLost
-            self._loop = self._loop or SweepLoop(store, self._settings)
+            self._loop = self._loop or SweepLoop(store, Board(store.connection), self._settings)
             self._loop.step()
-            self._health.stopping.wait(0 if self._loop.is_hurried else _REST_SECONDS)
+            self._health.stopping.wait(self._loop.rest)
         except StateReplaced:
             self._loop = None
         except LeaseLost:
@@ -70,7 +75,7 @@ class _Sweeper:
             self._lease.renew()
 
     def release(self) -> None:
-        with suppress(*TRANSIENT_ERRORS):
+        with suppress(Unavailable):
             if self._lease:
                 self._lease.release()
 
@@ -90,14 +95,29 @@ class _Sweeper:
         return self._store, self._lease
 
 
+def _sweep_folder(folder: Path, settings: Settings, health: Health) -> None:
+    with closing(FolderStore(folder, pinned=True)) as store, suppress(StateReplaced):
+        loop = SweepLoop(store, FolderBoard(store.database), settings)
+        while not health.stopping.wait(max(loop.rest, 0.02)):
+            loop.step()
+            health.recover("sweeping")
+
+
 def run_sweeper(parent: BinaryIO) -> NoReturn:
     logs.start_logging()
     if not (line := parent.readline()):
         os._exit(0)
     health = Health()
-    sweeper = _Sweeper(Settings(**json.loads(line) | {"_env_file": None}), health)
+    settings = Settings(**json.loads(line) | {"_env_file": None})
     signal.signal(signal.SIGTERM, lambda *_: health.stopping.set())
     threading.Thread(target=_stop_with, args=(parent, health), daemon=True).start()
+    if settings.data:  # its parent owns the folder, so there is no lease to take
+        health.keep_doing(
+            "sweeping", partial(_sweep_folder, settings.data, settings, health), rest=0
+        )
+        health.stopping.wait()
+        os._exit(1 if health.failure else 0)
+    sweeper = _Sweeper(settings, health)
     health.keep_doing("sweeping", sweeper.work, rest=0.02)
     health.keep_doing("correcting", sweeper.correct, rest=1)
     health.keep_doing("lease", sweeper.renew, rest=LEASE_SECONDS / 5)

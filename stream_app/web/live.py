@@ -8,8 +8,11 @@ from shillwatch.stream_app.declarations import Declarations
 from shillwatch.stream_app.health import Health
 from shillwatch.stream_app.kafka import topics
 from shillwatch.stream_app.kafka.clients import open_admin
+from shillwatch.stream_app.live.board import SweepBoard
+from shillwatch.stream_app.live.mirror import Mirror
+from shillwatch.stream_app.live.store import LiveStore
 from shillwatch.stream_app.recovery.reconcile import open_reconciled
-from shillwatch.stream_app.redis import Mirror, Outbox, RedisStore, open_store
+from shillwatch.stream_app.redis import Outbox, open_store
 from shillwatch.stream_app.redis.presence import Board
 from shillwatch.stream_app.settings import Settings
 from shillwatch.stream_app.web.intake.batches import Intake
@@ -22,25 +25,26 @@ _LAG_SECONDS = 10.0
 
 class Live:
     def __init__(
-        self, settings: Settings, store: RedisStore, declarations: Declarations, intake: Intake
+        self, store: LiveStore, board: SweepBoard, declarations: Declarations, intake: Intake
     ) -> None:
-        self.declarations, self.intake = declarations, intake
-        self.reader = Reader(store, Mirror(store))
-        self.board = Board(store.connection)
+        self.board, self.declarations, self.intake = board, declarations, intake
+        self.reader = Reader(store, Mirror(store))  # this reads every row, while the intake starts
         self.health = Health()
+        self.has_workers = False
         self.lag: int | None = None  # events in Kafka that no worker has applied
-        self._settings, self._store = settings, store
+        self._store = store
 
-    def follow_state(self) -> None:
+    def start(self, stack: ExitStack) -> None:
+        self.intake.wait_until_ready()
+        stack.callback(self.health.stopping.set)
+        self.health.keep_doing("mirror", self._follow_state, _MIRROR_SECONDS)
+        self.health.keep_doing("scoring", self.intake.check, _MIRROR_SECONDS)
+
+    def _follow_state(self) -> None:
         """Catch up now, so that the next page need not."""
         self._store.follow()
         self.declarations.check()
         self.reader.refresh()
-
-    def measure_lag(self) -> None:
-        applied = {partition: at.offset for partition, at in self._store.positions().items()}
-        with open_admin(self._settings) as admin:
-            self.lag = topics.unread_messages(admin, self._settings.events_topic, applied)
 
 
 @contextmanager
@@ -53,15 +57,18 @@ def open_live(settings: Settings, declared: Sequence[Field] | None) -> Iterator[
         declarations = Declarations(store, declared)
         outbox = stack.enter_context(Outbox(store, settings))
         intake = stack.enter_context(closing(Intake(settings, store.unsent.extend)))
-        # This reads every row, while the scoring process starts.
-        live = Live(settings, store, declarations, intake)
-        intake.wait_until_ready()
-        stack.callback(live.health.stopping.set)
+        live = Live(store, Board(store.connection), declarations, intake)
+        live.has_workers = True
+
+        def measure_lag() -> None:
+            applied = {partition: at.offset for partition, at in store.positions().items()}
+            with open_admin(settings) as admin:
+                live.lag = topics.unread_messages(admin, settings.events_topic, applied)
+
+        live.start(stack)
         live.health.keep_doing("outbox", outbox.publish, _OUTBOX_SECONDS)
-        live.health.keep_doing("mirror", live.follow_state, _MIRROR_SECONDS)
         live.health.keep_doing("eviction", store.connection.refuse_eviction, _MIRROR_SECONDS)
-        live.health.keep_doing("scoring", intake.check, _MIRROR_SECONDS)
-        live.health.keep_doing("lag", live.measure_lag, _LAG_SECONDS)
+        live.health.keep_doing("lag", measure_lag, _LAG_SECONDS)
         yield live
         if not live.health.problem:  # or it stays in Redis, for whichever process comes next
             outbox.publish()

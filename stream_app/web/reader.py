@@ -8,7 +8,7 @@ from shillwatch.models.detector import Detector
 from shillwatch.models.learning.model import Registry
 from shillwatch.models.state.memory_store import MemoryStore
 from shillwatch.models.state.store import Store
-from shillwatch.stream_app.redis import Mirror
+from shillwatch.stream_app.live.mirror import Mirror
 from shillwatch.stream_app.web.queries.columns import Columns
 from shillwatch.stream_app.web.queries.view import View
 

@@ -21,6 +21,7 @@ from shillwatch.stream_app.web.interpreter import shorten_pauses
 from shillwatch.stream_app.web.live import open_live
 from shillwatch.stream_app.web.reader import MemoryRows, Reader
 from shillwatch.stream_app.web.site import Site
+from shillwatch.stream_app.web.standalone import open_standalone
 
 
 def serve(
@@ -29,8 +30,13 @@ def serve(
     host: str,
     port: int,
     snapshot: Path | None,
+    webhook: str | None,
     say: Callable[[str], None],
 ) -> None:
+    if webhook and (snapshot or not settings.data):
+        raise UserError(
+            "--webhook goes with --data. Beside Kafka, run `shillwatch alerts --webhook`"
+        )
     logs.start_logging()
     token = settings.token.get_secret_value() if settings.token else None
     access = Access(token, settings.namespace)
@@ -42,6 +48,9 @@ def serve(
             for change in settle_declarations(store, declared):
                 logs.info(change)
             site = Site(snapshot.name, Reader(store, MemoryRows(store)), access, None)
+        elif settings.data:
+            live = stack.enter_context(open_standalone(settings.data, settings, declared, webhook))
+            site = Site(settings.data.resolve().name, live.reader, access, live)
         else:
             live = stack.enter_context(open_live(settings, declared))
             site = Site(settings.namespace, live.reader, access, live)

@@ -20,12 +20,15 @@ _BACKLOG_SECONDS = 0.005
 
 class ResumingConsumer(aiokafka.Consumer):
     transport: "ResumingTransport"
+    # The offset after the last that was fetched, for each partition that has not moved since we
+    # placed it. Whatever moves partitions replaces the whole dictionary.
+    _fetched: Offsets
 
     async def start(self) -> None:
         """An event of an aborted transaction never happened. Faust leaves such events out only if
         this is set while it connects, and would afterwards take it to mean that we produce
         in transactions."""
-        self.in_transaction = True
+        self._fetched, self.in_transaction = {}, True
         try:
             await super().start()
         finally:
@@ -33,13 +36,21 @@ class ResumingConsumer(aiokafka.Consumer):
 
     async def seek_to_committed(self) -> Mapping[TP, int]:
         """Faust calls this after every rebalance, before it lets events flow again."""
-        assigned = self.assignment()
+        assigned, self._fetched = self.assignment(), {}
         offsets = await self._resume(assigned)
         starts = {each: offsets[each.partition] for each in assigned & self.assignment()}
+        self._fetched = during = {}
         await self.seek_wait(starts)
+        if self._fetched is during:
+            self._fetched = {each.partition: offset for each, offset in starts.items()}
         return starts
 
+    async def on_partitions_revoked(self, revoked: set[TP]) -> None:
+        self._fetched = {}
+        await super().on_partitions_revoked(revoked)
+
     async def on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
+        self._fetched = {}
         await super().on_partitions_assigned(assigned, generation_id)
         if not assigned:  # there are more workers than partitions, so Faust will not seek
             self.add_future(self._resume(assigned))
@@ -49,8 +60,15 @@ class ResumingConsumer(aiokafka.Consumer):
         Faust's own bound counts messages, however large they are."""
         while self.transport.backlog() > _LOW_BACKLOG:
             await asyncio.sleep(_BACKLOG_SECONDS)
-        async for message in super().getmany(timeout):
-            yield message
+        fetched = None
+        async for place, message in super().getmany(timeout):
+            fetched = self._fetched if fetched is None else fetched
+            if (expected := fetched.get(place.partition)) is not None:
+                if message.offset > expected:
+                    gap = range(expected, message.offset)
+                    self.transport.handler.sequence.note_gap(place.partition, gap)
+                fetched[place.partition] = message.offset + 1
+            yield place, message
 
     async def wait_first(self, *waits: Any, **options: Any) -> WaitResults:
         """Faust races the hand-over of each message against a rebalance, in four tasks, which

@@ -1,7 +1,6 @@
 """What a worker does with its messages, from bytes to one commit, and how it finds its place."""
 
 import asyncio
-import math
 import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -24,6 +23,7 @@ from shillwatch.stream_app.kafka.clients import KafkaUnavailable
 from shillwatch.stream_app.kafka.dead_letters import dead_letter
 from shillwatch.stream_app.kafka.publisher import Message, Publisher
 from shillwatch.stream_app.kafka.topics import Offsets
+from shillwatch.stream_app.live.pacing import BACKLOG_EVENTS, Pacing
 from shillwatch.stream_app.recovery.journal import tombstone_messages
 from shillwatch.stream_app.recovery.reconcile import open_reconciled
 from shillwatch.stream_app.redis.presence import Board
@@ -31,7 +31,7 @@ from shillwatch.stream_app.settings import Settings
 from shillwatch.stream_app.worker.arrivals import Arrivals
 from shillwatch.stream_app.worker.metrics import Metrics
 from shillwatch.stream_app.worker.offsets import resume_positions
-from shillwatch.stream_app.worker.pacing import BACKLOG_EVENTS, Pacing
+from shillwatch.stream_app.worker.sequence import MessageSequence
 
 # The parts of a worker, as its health names them.
 SCORING, PUBLISHING = "scoring", "publishing"
@@ -56,7 +56,7 @@ class EventHandler:
         self.declarations = Declarations(self.store, declared)
         self.partitions: list[int] | None = None  # None while it is not in the group
         self.offsets: Offsets = {}  # the next to apply. The monitor's thread reads it
-        self._applied: Offsets = {}  # as they were at the latest `resume`
+        self.sequence = MessageSequence({})
         self.eventless: dict[int, range] = {}  # offsets that were found to hold no event
         self.checked_at = time.monotonic()
         self._settings, self._health, self._metrics = settings, health, metrics
@@ -68,7 +68,7 @@ class EventHandler:
 
     def apply(self, messages: list[FaustMessage]) -> None:
         is_backlog = len(messages) >= BACKLOG_EVENTS
-        messages = [m for m in messages if m.offset >= self._applied.get(m.partition, math.inf)]
+        messages = list(filter(self.sequence.admits, messages))
         while messages:
             count = int(min(self._pacing.room(), len(messages))) if is_backlog else len(messages)
             try:
@@ -96,6 +96,7 @@ class EventHandler:
 
     def prepare(self) -> None:
         """Raise unless events can be taken. Joining the group in vain would stall the others."""
+        self.leave()
         self.check()
         self.declarations.check()
         self._wait_for_outbox()
@@ -103,6 +104,7 @@ class EventHandler:
 
     def resume(self, partitions: list[int]) -> Offsets:
         """Start afresh from what Redis holds, and tell where to read each partition from."""
+        self.leave()  # Faust may go on after an error here
         self.check()
         positions, starts = resume_positions(self.store, self._settings, partitions)
         self._detector = Detector(
@@ -112,7 +114,8 @@ class EventHandler:
         )
         self._pacing = Pacing(Board(self.store.connection), self._health.stopping)
         self._arrivals, self.partitions = Arrivals(positions), partitions
-        self.offsets = self._applied = {p: position.offset for p, position in positions.items()}
+        self.offsets = {partition: position.offset for partition, position in positions.items()}
+        self.sequence = MessageSequence(self.offsets)
         self._health.recover(SCORING)
         return starts
 
@@ -121,6 +124,7 @@ class EventHandler:
         self.checked_at = time.monotonic()
         self.store.connection.refuse_eviction()
         self.store.check()
+        self.sequence.check()
         eventless, self.eventless = self.eventless, {}
         if stuck := [p for p, gap in eventless.items() if self.offsets.get(p) == gap.start]:
             for partition in stuck:
@@ -128,7 +132,7 @@ class EventHandler:
             self._commit(event_frame(self.store.schema, [], None), stuck)
 
     def leave(self) -> None:
-        self.partitions, self.offsets, self._applied = None, {}, {}
+        self.partitions, self.offsets, self.sequence = None, {}, MessageSequence({})
 
     def _decode(self, messages: list[FaustMessage]) -> tuple[list[_Decoded], list[Message]]:
         """The events in the order in which they take effect, and the dead letters."""

@@ -10,8 +10,9 @@ from shillwatch.models.learning.model import Registry
 from shillwatch.stream_app.health import Health
 from shillwatch.stream_app.kafka.clients import open_admin
 from shillwatch.stream_app.kafka.topics import Offsets
+from shillwatch.stream_app.live.board import WorkerNote
 from shillwatch.stream_app.recovery.event_log import read_log
-from shillwatch.stream_app.redis.presence import Board, WorkerNote
+from shillwatch.stream_app.redis.presence import Board
 from shillwatch.stream_app.settings import Settings
 from shillwatch.stream_app.worker.handler import EventHandler
 from shillwatch.stream_app.worker.metrics import Metrics

@@ -14,7 +14,8 @@ import uvloop
 
 from shillwatch.models.schema.fields import Field
 from shillwatch.stream_app import logs
-from shillwatch.stream_app.health import TRANSIENT_ERRORS, Health
+from shillwatch.stream_app.errors import Unavailable
+from shillwatch.stream_app.health import Health
 from shillwatch.stream_app.kafka.topic_settings import check_topics
 from shillwatch.stream_app.kafka.topics import create_topics
 from shillwatch.stream_app.recovery.reconcile import reconcile
@@ -71,9 +72,9 @@ def run_worker(
     handler.store.has_unsent.set()
     publishing.join(_LAST_PUBLISH_SECONDS)
     if not health.problem and not publishing.is_alive():  # or the next worker finds what is left
-        with suppress(*TRANSIENT_ERRORS):
+        with suppress(Unavailable):
             outbox.publish()
-    with suppress(*TRANSIENT_ERRORS):
+    with suppress(Unavailable):
         monitor.board.leave()
     _exit(health)
 

@@ -22,6 +22,7 @@ from shillwatch.models.state.memory_store import MemoryStore
 from shillwatch.models.state.rows import RECEIPTS_KEPT, is_open
 from shillwatch.models.state.trail import read_trail
 from shillwatch.models.sweep.run import AlertPolicy
+from shillwatch.stream_app.folder.store import FolderStore
 from tests.models.reference import Reference
 from tests.models.sites import BUILT_IN, DAY, START, frame, review, rows
 
@@ -125,6 +126,8 @@ def node_keys(kind, *name):
 def node_count(store):
     if isinstance(store, MemoryStore):
         return len(store.nodes())
+    if isinstance(store, FolderStore):
+        return store.database.column("SELECT count(*) FROM counts")[0]
     return int(store.connection.client.hget(f"{store.connection.prefix}meta", "counts:size") or 0)
 
 

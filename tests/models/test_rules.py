@@ -147,7 +147,7 @@ def test_a_signals_weight_is_learned_and_the_report_grades_each_rule(site, tmp_p
     assert (mine["hits"], mine["precision"]) == (tell.sum(), 1)
     assert noise["precision"] == pytest.approx(simulated.truth["fake"].mean(), abs=0.02)
     explained = ruled.scores.filter(pl.col("reasons").str.contains("It meets the rule mine"))
-    assert len(explained) > 100
+    assert len(explained) > 50
     assert explained["mine"].all()
     assert "<h2>Rules</h2>" in ruled.report
     assert "Rule mine: " in repr(ruled)

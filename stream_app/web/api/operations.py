@@ -16,9 +16,11 @@ router = APIRouter()
 
 @public.get("/healthz", responses=answers(Health), openapi_extra={"security": []})
 async def get_health(site: TheSite) -> Response:
-    """200 while Redis and Kafka answer, and 503 otherwise. It needs no token."""
+    """200 while Redis and Kafka or the folder answer, and 503 otherwise. It needs no token."""
     if site.live and site.live.health.problem:
-        raise Refusal(503, "Redis or Kafka is unavailable. The server's log has the cause")
+        raise Refusal(
+            503, "Redis, Kafka or the folder is unavailable. The server's log has the cause"
+        )
     return json_response(Health("ok"))
 
 

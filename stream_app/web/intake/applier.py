@@ -11,25 +11,28 @@ import signal
 import threading
 import time
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import msgspec
 import polars as pl
 
 from shillwatch.models.arrival.batch import Batch
-from shillwatch.models.arrival.tombstones import Tombstones
+from shillwatch.models.arrival.erasure import Keeper
 from shillwatch.models.detector import Detector
 from shillwatch.models.errors import UserError
 from shillwatch.models.schema.events import Review, decode_event
 from shillwatch.models.schema.frames import event_frame
 from shillwatch.models.schema.ids import review_keys
 from shillwatch.stream_app import logs
+from shillwatch.stream_app.errors import StateReplaced
+from shillwatch.stream_app.folder.store import FolderStore
 from shillwatch.stream_app.kafka.event_messages import stated_arrival
 from shillwatch.stream_app.kafka.publisher import Message, Publisher
+from shillwatch.stream_app.live.store import LiveStore
 from shillwatch.stream_app.recovery.journal import tombstone_messages
 from shillwatch.stream_app.recovery.reconcile import open_reconciled
 from shillwatch.stream_app.redis.commit import OutboxEntry
-from shillwatch.stream_app.redis.errors import StateReplaced
 from shillwatch.stream_app.settings import Settings
 from shillwatch.stream_app.web.intake.answers import answers_from, posted_frame
 from shillwatch.stream_app.web.intake.parsing import Posted
@@ -44,40 +47,21 @@ class Reply(NamedTuple):
 
 
 class _Applier:
-    def __init__(self, settings: Settings) -> None:
-        self._settings, self._publisher = settings, Publisher(settings)
-        self._store = open_reconciled(settings, pinned=True)
+    def __init__(self, store: LiveStore, on_erasure: Keeper | None = None) -> None:
+        self._store, self._new_detector = store, partial(Detector, store, on_erasure=on_erasure)
         self._detector = self._new_detector()
-        self._check_at = 0.0
         # Loads the Chinese dictionary, which the first such review would otherwise wait for.
-        schema = self._store.schema
-        Batch(schema, event_frame(schema, [Review(review_id="-", text="很好")], 0.0))
+        Batch(store.schema, event_frame(store.schema, [Review(review_id="-", text="很好")], 0.0))
 
     def apply(self, messages: Sequence[Message]) -> Reply:
-        """Kafka comes first, so that whatever is in the store can be rebuilt from the log."""
-        self._refuse_eviction()
-        self._publisher.publish(messages)
         try:
             review_ids = self._process(messages)
         except StateReplaced:  # by a restore, whose models may reuse the versions that we hold
             self._detector = self._new_detector()
             review_ids = self._process(messages)
-        unsent = list(self._store.unsent)
-        self._store.unsent.clear()
         rows = self._store.rows("reviews", review_keys(review_ids))
         answers = answers_from(self._store.schema, rows, review_ids)
-        return Reply(list(map(msgspec.json.encode, answers)), unsent)
-
-    def _new_detector(self) -> Detector:
-        def keep(tombstones: Tombstones) -> None:
-            self._publisher.publish(tombstone_messages(self._settings, tombstones))
-
-        return Detector(self._store, on_erasure=keep)
-
-    def _refuse_eviction(self) -> None:
-        if time.monotonic() >= self._check_at:
-            self._store.connection.refuse_eviction()
-            self._check_at = time.monotonic() + _CHECK_SECONDS
+        return Reply(list(map(msgspec.json.encode, answers)), [])
 
     def _process(self, messages: Sequence[Message]) -> pl.Series:
         try:
@@ -93,6 +77,27 @@ class _Applier:
         return frame["review_id"]
 
 
+class _LoggingApplier(_Applier):
+    """Kafka comes first, so that whatever is in Redis can be rebuilt from the log."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._publisher, self._redis = Publisher(settings), open_reconciled(settings, pinned=True)
+        self._check_at = 0.0
+        super().__init__(
+            self._redis, lambda kept: self._publisher.publish(tombstone_messages(settings, kept))
+        )
+
+    def apply(self, messages: Sequence[Message]) -> Reply:
+        if time.monotonic() >= self._check_at:
+            self._redis.connection.refuse_eviction()
+            self._check_at = time.monotonic() + _CHECK_SECONDS
+        self._publisher.publish(messages)
+        answers, _ = super().apply(messages)
+        unsent = list(self._redis.unsent)
+        self._redis.unsent.clear()
+        return Reply(answers, unsent)
+
+
 _applier: _Applier  # of this process
 
 
@@ -102,7 +107,12 @@ def start(settings: Settings) -> None:
         signal.signal(stop, signal.SIG_IGN)
     threading.Thread(target=_end_with_server, daemon=True).start()
     logs.start_logging()
-    _applier = _Applier(settings)
+    if settings.data:
+        store = FolderStore(settings.data, pinned=True)
+        store.database.query("PRAGMA wal_autocheckpoint = 0")  # the server does that on the side
+        _applier = _Applier(store)
+    else:
+        _applier = _LoggingApplier(settings)
     shorten_pauses()
 
 

@@ -63,7 +63,7 @@ class Intake:
         self._pool.shutdown(cancel_futures=True)
 
     async def submit(self, events: Sequence[Posted]) -> list[msgspec.Raw]:
-        """The answer to each event, once Kafka has it and the store shows it."""
+        """The answer to each event, once it is durable and the store shows it."""
         if self._events >= MAX_WAITING_EVENTS or self._bytes >= MAX_WAITING_BYTES:
             raise Refusal(429, "Too many events are waiting. Send this again later")
         if not events:
@@ -77,7 +77,7 @@ class Intake:
             async with asyncio.timeout(MAX_WAIT_SECONDS):
                 return await request.answers
         except TimeoutError:  # the producer keeps trying for longer than a caller should wait
-            raise Refusal(503, "Kafka or Redis does not answer. Send this again later") from None
+            raise Refusal(503, "The store does not answer. Send this again later") from None
 
     async def _apply_waiting(self) -> None:
         loop = asyncio.get_running_loop()

@@ -1,11 +1,15 @@
-"""When the worker takes a message to have arrived."""
+"""Which messages the worker takes, and when it takes them to have arrived."""
 
 from types import SimpleNamespace
 
+import pytest
+
 from shillwatch.models.schema.events import Review
 from shillwatch.models.state.store import Position
+from shillwatch.stream_app.kafka.clients import KafkaUnavailable
 from shillwatch.stream_app.kafka.event_messages import event_message
 from shillwatch.stream_app.settings import Settings
+from shillwatch.stream_app.worker import sequence
 from shillwatch.stream_app.worker.arrivals import Arrivals
 
 NOW = 1_767_225_600.0
@@ -42,3 +46,14 @@ def test_an_event_that_came_over_http_arrived_when_the_server_says():
         return Arrivals({0: Position(0, 0.0)}).take(message(0, NOW, headers=headers), NOW)[0]
 
     assert [arrival(NOW - 2), arrival(4e9), arrival(float("nan"))] == [NOW - 2, NOW, NOW]
+
+
+def test_no_message_is_taken_past_a_gap_unless_kafka_itself_has_it(monkeypatch):
+    monkeypatch.setattr(sequence, "_PATIENCE_SECONDS", -1)
+    taken = sequence.MessageSequence({0: 5})
+    taken.note_gap(0, range(7, 9))
+    assert [n for n in (3, 4, 5, 6, 6, 9) if taken.admits(message(n, NOW))] == [5, 6, 9]
+    taken.check()
+    assert [n for n in (40, 41, 10) if taken.admits(message(n, NOW))] == [10]
+    with pytest.raises(KafkaUnavailable, match="lost its place"):
+        taken.check()

@@ -30,7 +30,7 @@ from shillwatch.stream_app.kafka.topics import create_topics
 from shillwatch.stream_app.redis import Outbox, open_store, read_status
 from shillwatch.stream_app.redis.status import unpublished_commits
 from shillwatch.stream_app.settings import Settings
-from tests.models.sites import review
+from tests.models.sites import frame, review
 
 
 def assert_as_if_calm(settings, events, *workers):
@@ -59,7 +59,7 @@ def test_a_short_chaos_run_loses_nothing():
 def test_the_audit_finds_lost_messages_and_wrong_counts(settings, events):
     store = open_store(settings)
     create_topics(settings)
-    Detector(store).process(events[:499])  # and nothing is published
+    Detector(store).process(pl.concat([events[1:500], frame([review("stray")])]))  # and no message
     user = all_rows(store)["user"][:1].copy()
     store.commit(Changes(counts=(user, np.ones((1, len(COUNTERS)), np.int32))))
     found = audit(settings, events[:500])

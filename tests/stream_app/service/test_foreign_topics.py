@@ -65,10 +65,12 @@ def test_an_aborted_transaction_is_not_scored_and_leaves_no_lag(settings, start_
         bootstrap_servers=settings.kafka_servers, transactional_id=settings.namespace
     )
     producer.init_transactions()
-    for id_, end in [("kept", producer.commit_transaction), ("gone", producer.abort_transaction)]:
+    ends = {"kept": producer.commit_transaction, "gone": producer.abort_transaction}
+    for id_, end in [(f"{name} {n}", end) for n in range(2) for name, end in ends.items()]:
         producer.begin_transaction()
         producer.send(settings.events_topic, review(id_)).get(30)
         end()
     producer.close()
-    start_worker(settings)
-    assert scored(settings) == {"kept"}
+    worker = start_worker(settings)
+    assert scored(settings) == {"kept 0", "kept 1"}
+    assert not worker.lines("Waiting")

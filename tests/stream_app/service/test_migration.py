@@ -24,7 +24,8 @@ from shillwatch.models.schema.ids import field_key, review_key
 from shillwatch.models.state.rows import State, copy_by_name
 from shillwatch.models.state.trail import read_trail
 from shillwatch.replay.snapshot import load_snapshot
-from shillwatch.stream_app.redis import Mirror, migration, open_store
+from shillwatch.stream_app.live.mirror import Mirror
+from shillwatch.stream_app.redis import migration, open_store
 from shillwatch.stream_app.redis.connection import Connection
 from shillwatch.stream_app.web.access import Access
 from shillwatch.stream_app.web.app import create_app

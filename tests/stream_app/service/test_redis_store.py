@@ -24,9 +24,11 @@ from shillwatch.models.sweep.run import AlertPolicy
 from shillwatch.replay.simulator import SimulationOptions, simulate
 from shillwatch.stream_app import logs
 from shillwatch.stream_app.erasure import erase_now
+from shillwatch.stream_app.errors import StateReplaced
 from shillwatch.stream_app.kafka.topics import create_topics
+from shillwatch.stream_app.live import restoring
+from shillwatch.stream_app.live.mirror import Mirror
 from shillwatch.stream_app.redis import (
-    Mirror,
     Outbox,
     RedisUnavailable,
     open_store,
@@ -35,7 +37,7 @@ from shillwatch.stream_app.redis import (
 )
 from shillwatch.stream_app.redis.backup import copy_state
 from shillwatch.stream_app.redis.connection import Connection
-from shillwatch.stream_app.redis.errors import LeaseLost, StateReplaced
+from shillwatch.stream_app.redis.errors import LeaseLost
 from shillwatch.stream_app.redis.presence import Board, Lease
 from shillwatch.stream_app.redis.status import unpublished_commits
 from shillwatch.stream_app.sweeper.loop import SweepLoop
@@ -292,7 +294,7 @@ def test_an_interrupted_restore_is_refused_until_it_is_done_again(settings, even
     feed(source := MemoryStore(), events)
     running = open_store(settings)
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(restore, "stored_values", lambda _: 1 / 0)
+        patch.setattr(restoring, "stored_values", lambda _: 1 / 0)
         restore.replace_state(Connection(settings), source)
     for attempt in (lambda: open_store(settings), running.check, lambda: feed(running, events)):
         with pytest.raises(RedisUnavailable, match="interrupted"):
@@ -311,6 +313,6 @@ def test_a_failed_fit_is_logged_and_counted(settings, monkeypatch):
     Detector(store).process(traffic(1_000, text="none").events)
     monkeypatch.setattr(Model, "is_finite", lambda _: False)
     monkeypatch.setattr(logs, "warning", (warnings := []).append)
-    SweepLoop(store, settings).step()
+    SweepLoop(store, Board(store.connection), settings).step()
     assert Board(store.connection).failed_fits() == 1
     assert warnings == ["A fit gave no finite weights. The model stays as it was"]

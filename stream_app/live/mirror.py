@@ -8,8 +8,7 @@ from shillwatch.models.arrays import Rows
 from shillwatch.models.state.keyed_rows import KeyedRows
 from shillwatch.models.state.rows import SUBJECT, review_type
 from shillwatch.models.state.store import TABLES, TableName
-from shillwatch.stream_app.redis.commit import LogEntry, keys_from
-from shillwatch.stream_app.redis.store import RedisStore
+from shillwatch.stream_app.live.store import LiveStore, LogEntry, keys_from
 
 _ENTRIES_AT_ONCE = 500
 _decode_entry = msgspec.msgpack.Decoder(LogEntry).decode
@@ -22,20 +21,17 @@ class LogLost(Exception):
 class ChangeLog:
     """A reader's place in the log, which starts at the present end."""
 
-    def __init__(self, store: RedisStore) -> None:
-        self._connection = store.connection
-        self._epoch, self._change, _ = self._connection.read("changes", -1, 1)
-        self._interruptions = self._connection.interruptions
+    def __init__(self, store: LiveStore) -> None:
+        self._store = store
+        self._continuity, self._change, _ = store.changes(-1, 1)
 
     def read(self) -> list[LogEntry]:
         """The entries since the last call."""
         entries: list[LogEntry] = []
         while True:
             since = self._change + len(entries)
-            epoch, last, more = self._connection.read("changes", since, _ENTRIES_AT_ONCE)
-            # Another server may have another past under the same numbers.
-            interrupted = self._connection.interruptions != self._interruptions
-            if epoch != self._epoch or more is None or interrupted:
+            continuity, last, more = self._store.changes(since, _ENTRIES_AT_ONCE)
+            if continuity != self._continuity or more is None:
                 raise LogLost
             entries += map(_decode_entry, more)
             if self._change + len(entries) == last:
@@ -47,13 +43,13 @@ class Mirror:
     """`reviews` and `subjects` are empty until the first refresh, and may be other objects after
     each. A row that has left the store has version 0. For one thread at a time."""
 
-    def __init__(self, store: RedisStore, on_reviews: Callable[[Rows], None] | None = None) -> None:
+    def __init__(self, store: LiveStore, on_reviews: Callable[[Rows], None] | None = None) -> None:
         """`on_reviews` is told of every review row that is read."""
         self._store, self._on_reviews = store, on_reviews
         self._start_empty()
         self._log: ChangeLog | None = None
         self._removed = 0  # such rows take room until the next rebuild
-        self._unread: list[LogEntry] = []  # kept, in case Redis goes away during a refresh
+        self._unread: list[LogEntry] = []  # kept, in case the store goes away during a refresh
 
     def refresh(self) -> int:
         """Catch up. Tells how many rows were changed by others than this mirror's own store."""
@@ -73,7 +69,7 @@ class Mirror:
                 self._put(name, rows := self._store.rows(name, keys))
                 self._removed += int((rows["version"] == 0).sum())
         entries, self._unread = self._unread, []
-        foreign = (entry for entry in entries if entry.writer != self._store.connection.name)
+        foreign = (entry for entry in entries if entry.writer != self._store.name)
         return sum(len(entry.reviews) + len(entry.subjects) for entry in foreign) // 8
 
     def _rebuild(self) -> int:

@@ -8,7 +8,7 @@ import math
 import threading
 import time
 
-from shillwatch.stream_app.redis.presence import Board
+from shillwatch.stream_app.live.board import SweepBoard
 
 BACKLOG_EVENTS = 200  # a batch of this size shows that events are waiting
 # By how much the store has grown since the model last learned. One that has learned from many
@@ -20,9 +20,9 @@ _LONGEST_WAIT_SECONDS = 8
 
 
 class Pacing:
-    def __init__(self, board: Board, stopping: threading.Event) -> None:
+    def __init__(self, board: SweepBoard, stopping: threading.Event) -> None:
         self._board, self._stopping = board, stopping
-        self._found, _ = board.rows_and_learned()
+        self._found = board.review_rows()
         self._given_up_on: int | None = None
 
     def room(self) -> float:
@@ -30,7 +30,7 @@ class Pacing:
         not waited for again until it has learned something."""
         deadline = time.monotonic() + _LONGEST_WAIT_SECONDS
         while True:
-            rows, learned = self._board.rows_and_learned()
+            rows, learned = self._board.review_rows(), self._board.learned_rows()
             known = max(learned, self._found)
             if rows > _ASKING_GROWTH * known:
                 self._board.ask_for_learning()

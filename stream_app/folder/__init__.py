@@ -1,0 +1,1 @@
+"""The live state in a data folder, on SQLite: the whole product with no Kafka or Redis."""
