@@ -39,7 +39,8 @@ class ResumingConsumer(aiokafka.Consumer):
         assigned, self._fetched = self.assignment(), {}
         offsets = await self._resume(assigned)
         starts = {each: offsets[each.partition] for each in assigned & self.assignment()}
-        self._fetched = during = {}
+        during: Offsets = {}
+        self._fetched = during
         await self.seek_wait(starts)
         if self._fetched is during:
             self._fetched = {each.partition: offset for each, offset in starts.items()}

@@ -8,6 +8,7 @@ import time
 
 from faust.types import Message
 
+from shillwatch.stream_app import logs
 from shillwatch.stream_app.kafka.clients import KafkaUnavailable
 from shillwatch.stream_app.kafka.topics import Offsets
 
@@ -29,6 +30,8 @@ class MessageSequence:
         expected = self._next.get(message.partition)
         start = self._gaps.pop((message.partition, message.offset), message.offset)
         if expected is None or start > expected:
+            if not self._broken_at and expected is not None:
+                logs.info("Held back", partition=message.partition, at=start, expected=expected)
             self._broken_at = self._broken_at or time.monotonic()
             return False
         self._next[message.partition] = max(expected, message.offset + 1)
