@@ -1,9 +1,9 @@
-"""Times `shillwatch serve` on simulated reviews, with a throwaway Kafka and Redis.
+"""Times `shillwatch serve` on simulated reviews, with a throwaway Kafka and Redis or folder.
 
-    python -m benchmarks.http --reviews 1000000
+    python -m benchmarks.http --reviews 1000000 [--data]
 
-A tenth of the reviews come from one gateway IP. No worker runs. Posts are sent on a fixed
-schedule and timed from the moment they were due, so a stall counts against all that it delays.
+A tenth of the reviews come from one gateway IP. Beside Kafka no worker runs. Posts are sent on a
+fixed schedule and timed from when they were due, so a stall counts against all that it delays.
 """
 
 import argparse
@@ -16,7 +16,7 @@ import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 from itertools import cycle
 from pathlib import Path
@@ -32,6 +32,9 @@ from shillwatch.models.state.memory_store import MemoryStore
 from shillwatch.replay.runner import Replay
 from shillwatch.replay.simulator import SimulationOptions, simulate
 from shillwatch.replay.snapshot import load_snapshot, save_snapshot
+from shillwatch.stream_app.folder.commands import restore_folder
+from shillwatch.stream_app.folder.database import FILE
+from shillwatch.stream_app.folder.store import FolderStore
 from shillwatch.stream_app.redis.connection import Connection
 from shillwatch.stream_app.redis.restore import replace_state
 from shillwatch.stream_app.settings import Settings
@@ -86,20 +89,21 @@ def addresses(store: MemoryStore) -> dict[str, str]:
 
 
 @contextmanager
-def serving(settings: Settings) -> Iterator[int]:
+def serving(*servers: object) -> Iterator[int]:
     (port,) = free_ports(1)
     command = [Path(sys.executable).with_name("shillwatch"), "serve", "--port", str(port)]
-    servers = ["--kafka", settings.kafka, "--redis", settings.redis_url]
+    started = time.perf_counter()
     plain = {name: value for name, value in os.environ.items() if not name.startswith("SHILLW")}
     with (
         TemporaryDirectory() as folder,
         subprocess.Popen(
-            [*command, *servers], cwd=folder, env=plain, stderr=subprocess.PIPE
+            [*command, *map(str, servers)], cwd=folder, env=plain, stderr=subprocess.PIPE
         ) as run,
     ):
         try:
             if not (line := run.stderr.readline()).startswith(b"Serving"):
                 sys.exit(line.decode())
+            print(f"Ready after {time.perf_counter() - started:.1f} s.\n", flush=True)
             yield port
         finally:
             run.terminate()
@@ -191,13 +195,26 @@ def main() -> None:
     parser.add_argument("--rate", type=int, default=200, help="posts a second")
     parser.add_argument("--seconds", type=int, default=30, help="of each run of posts")
     parser.add_argument("--cache", type=Path, help="keep the stored reviews here for the next run")
+    parser.add_argument("--data", action="store_true", help="on a data folder, with its sweeper")
     options = parser.parse_args()
     is_cached = options.cache and options.cache.exists()
     store = load_snapshot(options.cache).store if is_cached else swept_store(options.reviews)
     if options.cache and not is_cached:
         save_snapshot(store, options.cache)
     pages = addresses(store)
-    print(f"{len(store.tables['reviews'].all):,} simulated reviews in Redis.\n", flush=True)
+    print(f"{len(store.tables['reviews'].all):,} simulated reviews.\n", flush=True)
+    if options.data:
+        with TemporaryDirectory() as folder:
+            started = time.perf_counter()
+            with closing(FolderStore(Path(folder), create=True)) as target:
+                restore_folder(target, store)
+            size = (Path(folder) / FILE).stat().st_size / 1e6
+            print(f"Written in {time.perf_counter() - started:.0f} s: {size:,.0f} MB.")
+            del store
+            gc.freeze()
+            with serving("--data", folder) as port:
+                measure(port, pages, options.rate, options.seconds)
+        return
     with KafkaServer() as kafka, RedisServer() as redis:
         settings = Settings(
             _env_file=None, kafka=kafka.address, redis=redis.url, namespace="shillwatch"
@@ -208,7 +225,7 @@ def main() -> None:
             time.sleep(0.5)
         del store
         gc.freeze()
-        with serving(settings) as port:
+        with serving("--kafka", settings.kafka, "--redis", settings.redis_url) as port:
             measure(port, pages, options.rate, options.seconds)
 
 

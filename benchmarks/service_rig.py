@@ -39,6 +39,8 @@ Found = TypeVar("Found")
 
 def environment(settings: Settings) -> dict[str, str]:
     others = {name: value for name, value in os.environ.items() if "SHILLWATCH_" not in name}
+    if settings.data:
+        return others | {"SHILLWATCH_DATA": str(settings.data)}
     if password := settings.kafka_password:
         others["SHILLWATCH_KAFKA_USERNAME"] = str(settings.kafka_username)
         others["SHILLWATCH_KAFKA_PASSWORD"] = password.get_secret_value()
@@ -135,12 +137,12 @@ class Worker(Process):
 
 
 class Serve(Process):
-    def __init__(self, settings: Settings, port: int | None = None, **variables: str) -> None:
+    def __init__(self, settings: Settings, *options: str, port: int = 0, **variables: str) -> None:
         self.port = port or free_ports(1)[0]
         self.http = httpx.Client(
             base_url=f"http://127.0.0.1:{self.port}", timeout=60, trust_env=False
         )
-        super().__init__(settings, "serve", "--port", str(self.port), **variables)
+        super().__init__(settings, "serve", "--port", str(self.port), *options, **variables)
 
     @property
     def has_started(self) -> bool:

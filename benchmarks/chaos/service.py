@@ -161,7 +161,7 @@ class Service:
         self.sweeps += len(old.lines("Swept"))
         old.close()
         if isinstance(old, Serve):
-            self.serve = Serve(self.settings, old.port)
+            self.serve = Serve(self.settings, port=old.port)
         else:
             self.workers[self.workers.index(old)] = Worker(self.settings)
 

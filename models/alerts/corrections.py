@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from functools import partial
-from typing import Self
+from typing import Annotated, Self
 
 import msgspec
 import numpy as np
@@ -19,13 +19,14 @@ from shillwatch.models.state.rows import Kind, State, Status, is_open, join_rows
 from shillwatch.models.state.store import Changes, Notices, Store, TableName, until_committed
 
 _AT_ONCE = 400
+Revision = Annotated[int, msgspec.Meta(ge=0, lt=2**32 - 1)]
 
 
 class HeldAlert(msgspec.Struct, gc=False):
     """What matters here of an alert's message."""
 
-    alert_id: str
-    revision: int
+    alert_id: Annotated[str, msgspec.Meta(pattern="-[0-9a-f]{16}$")]
+    revision: Revision
     status: str
     subject: str
 

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -49,15 +49,15 @@ def backup(
 
 @contextmanager
 def _at_one_moment(settings: "Settings") -> Iterator["Store"]:
+    from shillwatch.stream_app.folder.store import FolderStore
     from shillwatch.stream_app.recovery.snapshots import apply_journal
-    from shillwatch.stream_app.redis import RedisStore
+    from shillwatch.stream_app.redis import open_store
     from shillwatch.stream_app.redis.backup import copy_state
-    from shillwatch.stream_app.stores import open_state
 
-    live: Any = open_state(settings)
+    live = FolderStore(settings.data) if settings.data else open_store(settings)
     if live.is_empty():
         raise UserError(f"Nothing was written: {_place(settings)} is empty")
-    if isinstance(live, RedisStore):
+    if not isinstance(live, FolderStore):
         copy = copy_state(live)
         with _if_kafka_answers("The backup holds the erasures that Redis knows of"):
             apply_journal(settings, copy)

@@ -20,8 +20,9 @@ from shillwatch.models.state.register import read_register
 from shillwatch.models.state.store import Changes
 from shillwatch.models.state.transfer import COMPARED, FOOTING, LOG_ID, UNSENT
 from shillwatch.replay.reading import Reading
+from shillwatch.stream_app.folder.board import FolderBoard
 from shillwatch.stream_app.folder.feed import held_alerts
-from shillwatch.stream_app.folder.presence import FolderBoard, claim
+from shillwatch.stream_app.folder.locks import claim
 from shillwatch.stream_app.folder.store import FolderStore
 from shillwatch.stream_app.live.pacing import BACKLOG_EVENTS, Pacing
 from shillwatch.stream_app.live.restoring import restoring_changes

@@ -1,20 +1,23 @@
 """The folder's SQLite file: its tables, its transactions and its errors."""
 
-import fcntl
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
 from shillwatch.models.errors import UserError
 from shillwatch.models.state.rows import FORMAT_VERSION
 from shillwatch.stream_app.errors import Unavailable
+from shillwatch.stream_app.folder.locks import locked
 
 FILE = "state.sqlite"
 _APPLICATION_ID = int.from_bytes(b"SHIL")
 _BUSY_SECONDS = 5
+_BRIEF_WAIT_MILLISECONDS = 20  # for a reader, while writers wait too
+_LONGEST_LOG_PAGES = 25_000  # of 4 KB
+_CATCH_UPS = 3
 # SQLite may leave a copy of a record behind when it moves it to another page. So the two tables
 # with people's words only grow at their end, and a record is removed by setting it to null.
 _TABLES = """
@@ -85,11 +88,28 @@ class Database:
     def is_in_transaction(self) -> bool:
         return self._sqlite.in_transaction
 
+    def leave_checkpoints_to_others(self) -> None:
+        """One that a commit makes holds up every writer."""
+        self.query("PRAGMA wal_autocheckpoint = 0")
+
+    def checkpoint(self) -> None:
+        """Copy the write-ahead log into the file while writers go on. It starts anew only when all
+        of it has been copied, so for the last of a long one they wait."""
+        ((_, pages, _),) = self.query("PRAGMA wal_checkpoint(PASSIVE)")
+        if pages > _LONGEST_LOG_PAGES:
+            for _ in range(_CATCH_UPS):
+                self.query("PRAGMA wal_checkpoint(PASSIVE)")
+            self._checkpoint_alone("RESTART", _BRIEF_WAIT_MILLISECONDS)
+
     def empty_the_log(self) -> bool:
-        """The write-ahead log holds earlier forms of pages. False if a reader still needs them."""
+        """The log holds earlier forms of pages. False if a reader still needs them."""
+        self.query("PRAGMA wal_checkpoint(PASSIVE)")
+        return self._checkpoint_alone("TRUNCATE", 10 * _BRIEF_WAIT_MILLISECONDS)
+
+    def _checkpoint_alone(self, mode: str, milliseconds: int) -> bool:
         with self._lock, self._turn():
-            self.query("PRAGMA busy_timeout = 200")  # writers wait meanwhile
-            ((busy, _, _),) = self.query("PRAGMA wal_checkpoint(TRUNCATE)")
+            self.query(f"PRAGMA busy_timeout = {milliseconds}")
+            ((busy, _, _),) = self.query(f"PRAGMA wal_checkpoint({mode})")
             self.query(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
         return not busy
 
@@ -118,14 +138,9 @@ class Database:
                 f"version {FORMAT_VERSION}. Upgrade Shillwatch"
             )
 
-    @contextmanager
-    def _turn(self) -> Iterator[None]:
+    def _turn(self) -> AbstractContextManager[bool]:
         """SQLite makes a second writer sleep and try again. This lock wakes it at once."""
-        fcntl.flock(self._writers, fcntl.LOCK_EX)
-        try:
-            yield
-        finally:
-            fcntl.flock(self._writers, fcntl.LOCK_UN)
+        return locked(self._writers, wait=True)
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[None]:

@@ -9,7 +9,12 @@ import msgspec
 import numpy as np
 from kafka import KafkaAdminClient, TopicPartition
 
-from shillwatch.models.alerts.corrections import HeldAlert, correct_alerts, correct_verdicts
+from shillwatch.models.alerts.corrections import (
+    HeldAlert,
+    Revision,
+    correct_alerts,
+    correct_verdicts,
+)
 from shillwatch.models.alerts.verdicts import revision_floor
 from shillwatch.models.schema.ids import review_key
 from shillwatch.models.state.store import TABLES, Changes, TableName
@@ -34,7 +39,7 @@ Held = TypeVar("Held")
 
 class _HeldVerdict(msgspec.Struct, gc=False):
     review_id: str
-    revision: int
+    revision: Revision
 
 
 def _spans(admin: KafkaAdminClient, topic: str, start: Callable[[int, int], int]) -> Spans:

@@ -11,7 +11,7 @@ from typing import BinaryIO, NoReturn
 
 from shillwatch.stream_app import logs
 from shillwatch.stream_app.errors import StateReplaced, Unavailable
-from shillwatch.stream_app.folder.presence import FolderBoard
+from shillwatch.stream_app.folder.board import FolderBoard
 from shillwatch.stream_app.folder.store import FolderStore
 from shillwatch.stream_app.health import Health
 from shillwatch.stream_app.recovery.published import Corrector
@@ -97,6 +97,7 @@ class _Sweeper:
 
 def _sweep_folder(folder: Path, settings: Settings, health: Health) -> None:
     with closing(FolderStore(folder, pinned=True)) as store, suppress(StateReplaced):
+        store.database.leave_checkpoints_to_others()
         loop = SweepLoop(store, FolderBoard(store.database), settings)
         while not health.stopping.wait(max(loop.rest, 0.02)):
             loop.step()

@@ -10,8 +10,9 @@ from shillwatch.models.schema.fields import Field
 from shillwatch.stream_app import logs
 from shillwatch.stream_app.consumers.webhook import Gone, WebhookSender
 from shillwatch.stream_app.declarations import Declarations
+from shillwatch.stream_app.folder.board import FolderBoard
 from shillwatch.stream_app.folder.feed import FeedReader
-from shillwatch.stream_app.folder.presence import FolderBoard, claim
+from shillwatch.stream_app.folder.locks import claim
 from shillwatch.stream_app.folder.store import FolderStore
 from shillwatch.stream_app.settings import Settings
 from shillwatch.stream_app.sweeper.child import SweeperChild
@@ -38,7 +39,7 @@ def open_standalone(
         live.start(stack)
 
         def keep_the_log_short() -> None:
-            aside.database.query("PRAGMA wal_checkpoint(PASSIVE)")
+            aside.database.checkpoint()
             aside.scrub()
 
         live.health.keep_doing("sweeper", sweeper.keep_alive, _UPKEEP_SECONDS)

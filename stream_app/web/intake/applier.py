@@ -109,7 +109,7 @@ def start(settings: Settings) -> None:
     logs.start_logging()
     if settings.data:
         store = FolderStore(settings.data, pinned=True)
-        store.database.query("PRAGMA wal_autocheckpoint = 0")  # the server does that on the side
+        store.database.leave_checkpoints_to_others()
         _applier = _Applier(store)
     else:
         _applier = _LoggingApplier(settings)

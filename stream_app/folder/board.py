@@ -1,26 +1,9 @@
-"""What the processes on one folder know of each other."""
+"""The sweeper's board, in the folder's database."""
 
-import fcntl
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 
 from shillwatch.stream_app.folder.database import Database
 from shillwatch.stream_app.live.board import SweepBoard, WorkerNote
-
-
-@contextmanager
-def claim(folder: Path) -> Iterator[bool]:
-    """Whether this process is the one that runs the folder. It ceases to be however it ends."""
-    with (folder / "owner.lock").open("a") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            is_ours = False
-        else:
-            is_ours = True
-        yield is_ours
 
 
 class FolderBoard(SweepBoard):
