@@ -3,6 +3,7 @@ import time
 from datetime import UTC, datetime
 
 import msgspec
+from xxhash import xxh3_64_hexdigest
 
 from shillwatch.models.schema.events import Erase, Label, Review
 from shillwatch.stream_app.kafka.dead_letters import dead_letter
@@ -27,7 +28,7 @@ def test_a_log_is_sent_keyed_and_its_bad_row_is_kept(settings):
     assert "Kept 1 rejected row" in done.stdout
     assert sent_events(settings) == [
         (b"r1", Review(review_id="r1", text="好吃\n", rating=5, time=1e9)),
-        (None, Erase(user_id="u1", time=1.1e9)),
+        (xxh3_64_hexdigest(b"u1").encode(), Erase(user_id="u1", time=1.1e9)),
     ]
     letter = json.loads(shillwatch("dead-letters", "list").stdout)
     assert (letter["origin"], letter["text"]) == ("stdin:2", bad)

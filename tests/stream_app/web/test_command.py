@@ -15,7 +15,7 @@ from shillwatch.stream_app.web.server import serve
 
 def refusal(host="127.0.0.1", port=0, snapshot=Path("absent.snapshot"), **settings):
     with pytest.raises(UserError) as error:
-        serve(Settings(_env_file=None, **settings), None, host, port, snapshot, print)
+        serve(Settings(_env_file=None, **settings), None, host, port, snapshot, None, print)
     return str(error.value)
 
 
