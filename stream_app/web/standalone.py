@@ -31,7 +31,7 @@ def open_standalone(
         store = FolderStore(folder, create=True)
         if not stack.enter_context(claim(folder)):
             raise UserError(f"{folder} is in use by another `serve`, or by a long `send`")
-        declarations = Declarations(store, declared)
+        declarations = Declarations(store, store.schema.declared if declared is None else declared)
         intake = stack.enter_context(closing(Intake(settings, lambda unsent: None)))
         live = Live(store, FolderBoard(store.database), declarations, intake)
         sweeper, aside = SweeperChild(settings), FolderStore(folder)

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import wraps
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
@@ -46,6 +47,21 @@ class _Decoded(NamedTuple):
     event: Event
 
 
+def _leaving_on_error(method: Callable[..., Result]) -> Callable[..., Result]:
+    """Faust goes on delivering while it is being stopped. By then the store may have moved on to a
+    state that went back, in which a commit at our offsets would skip events."""
+
+    @wraps(method)
+    def guarded(handler: "EventHandler", *arguments: Any) -> Result:
+        try:
+            return method(handler, *arguments)
+        except BaseException:
+            handler.leave()
+            raise
+
+    return guarded
+
+
 class EventHandler:
     """Its methods block. `in_thread` runs them one at a time, so that Faust can go on reading."""
 
@@ -66,16 +82,13 @@ class EventHandler:
     async def in_thread(self, method: Callable[..., Result], *arguments: Any) -> Result:
         return await asyncio.get_running_loop().run_in_executor(self._thread, method, *arguments)
 
+    @_leaving_on_error
     def apply(self, messages: list[FaustMessage]) -> None:
         is_backlog = len(messages) >= BACKLOG_EVENTS
         messages = list(filter(self.sequence.admits, messages))
         while messages:
             count = int(min(self._pacing.room(), len(messages))) if is_backlog else len(messages)
-            try:
-                self._apply_at_once(messages[:count])
-            except BaseException:
-                self.leave()  # the arrivals have moved on, so nothing is taken until `resume`
-                raise
+            self._apply_at_once(messages[:count])
             messages = messages[count:]
 
     def _apply_at_once(self, messages: list[FaustMessage]) -> None:
@@ -102,9 +115,10 @@ class EventHandler:
         self._wait_for_outbox()
         self.store.commit(Changes())
 
+    @_leaving_on_error
     def resume(self, partitions: list[int]) -> Offsets:
         """Start afresh from what Redis holds, and tell where to read each partition from."""
-        self.leave()  # Faust may go on after an error here
+        self.leave()
         self.check()
         positions, starts = resume_positions(self.store, self._settings, partitions)
         self._detector = Detector(
@@ -119,6 +133,7 @@ class EventHandler:
         self._health.recover(SCORING)
         return starts
 
+    @_leaving_on_error
     def check(self) -> None:
         """Raise if Redis is not as the last batch left it, and pass over offsets with no event."""
         self.checked_at = time.monotonic()

@@ -1,5 +1,9 @@
 """After a lost, older or restored Redis, the service reaches the right state or says what to do."""
 
+import json
+import time
+from types import SimpleNamespace
+
 import polars as pl
 import pytest
 import redis
@@ -25,10 +29,14 @@ from shillwatch.replay.runner import Replay
 from shillwatch.replay.snapshot import load_snapshot, save_snapshot
 from shillwatch.stream_app.cli.snapshots import backup, restore
 from shillwatch.stream_app.erasure import erase_now
+from shillwatch.stream_app.errors import StateReplaced
+from shillwatch.stream_app.health import Health
 from shillwatch.stream_app.kafka.clients import open_admin
 from shillwatch.stream_app.kafka.topics import create_topics, end_offsets
 from shillwatch.stream_app.recovery.reconcile import open_reconciled
 from shillwatch.stream_app.redis import Outbox, open_store, read_status
+from shillwatch.stream_app.worker.handler import EventHandler
+from shillwatch.stream_app.worker.metrics import Metrics
 from tests.models.sites import frame, label, review
 
 THEIRS = [review("hers", 1, user_id="ann", text="Her own words"), label("hers", 2)]
@@ -206,3 +214,20 @@ def test_a_loss_is_noticed_even_if_no_event_was_lost_and_nothing_ran(settings):
         server.restart()
         Detector(store := open_reconciled(settings)).process(frame([label("hers", 3, "genuine")]))
         assert all_rows(store)["verdict"]["revision"] > 2
+
+
+def test_a_worker_that_has_noticed_a_loss_applies_nothing_at_its_old_offsets(own_settings):
+    def message(offset):
+        value = json.dumps(review(f"r{offset}")).encode()
+        stamp = {"timestamp": time.time(), "timestamp_type": 1, "headers": None}
+        return SimpleNamespace(partition=0, offset=offset, value=value, **stamp)
+
+    create_topics(own_settings)
+    handler = EventHandler(own_settings, None, Health(), Metrics())
+    handler.resume([0])
+    handler.apply([message(0)])
+    lose_redis(own_settings)
+    with pytest.raises(StateReplaced):
+        handler.check()
+    handler.apply([message(1)])  # Faust goes on for a moment while it is being stopped
+    assert open_store(own_settings).positions()[0].offset == 0
