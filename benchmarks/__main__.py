@@ -3,6 +3,6 @@
 import subprocess
 import sys
 
-for name in ("replay", "reading", "service", "http"):
+for name in ("replay", "reading", "service", "http", "python"):
     print(f"\n## {name}\n", flush=True)
     subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
