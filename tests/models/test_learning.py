@@ -18,11 +18,12 @@ from shillwatch.models.signals import signals_of
 from shillwatch.models.signals.definition import DEFINITIONS, signal
 from shillwatch.models.state.memory_store import MemoryStore
 from shillwatch.models.sweep.run import AlertPolicy
+from shillwatch.replay.config_file import read_config
 from shillwatch.replay.metrics import Ranking
 from shillwatch.replay.runner import Replay
 from tests.models.sites import (
     DAY,
-    SITE,
+    SITE_FILE,
     START,
     alerts,
     counts,
@@ -328,13 +329,16 @@ def test_a_signal_that_names_no_evidence_is_refused():
         signal(250, "", prior=(0,))(lambda user_reveiws: (user_reveiws,))
 
 
-def test_every_signal_finds_its_evidence_on_a_site_with_every_field():
-    site = traffic(8_000, filter="praise", declared=SITE.declared)
-    replay = Replay(MemoryStore(SITE))
+def test_every_signal_finds_its_evidence_on_a_site_with_every_field(tmp_path):
+    rule = '[rules.harsh]\nwhen = "rating < 2"\nthen = "signal"\n'
+    (tmp_path / "site.toml").write_text(SITE_FILE.read_text() + rule)
+    schema = Schema(read_config(tmp_path / "site.toml"))
+    site = traffic(8_000, filter="praise", declared=schema.declared)
+    replay = Replay(MemoryStore(schema))
     replay.feed(site.events)
     sweep = replay.sweep()
     evidence, norms = sweep.inference.evidence, sweep.inference.scorers.review.norms
-    used = {each.definition.number for each in signals_of(SITE) if each.applies(evidence, norms)}
+    used = {each.definition.number for each in signals_of(schema) if each.applies(evidence, norms)}
     assert used == set(DEFINITIONS)
 
 

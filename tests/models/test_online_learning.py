@@ -48,7 +48,7 @@ def new_fashion(day, count=300, reported=True):
 
 
 def learned(replay, events, day):
-    replay._detector.process(events)  # past the replay's own points of learning
+    replay.detector.process(events)  # past the replay's own points of learning
     return replay.learner.learn(START + day * DAY)
 
 
@@ -106,7 +106,7 @@ def test_a_frozen_model_does_not_learn(replay):
 
 def test_learning_reads_only_the_reviews_that_have_matured(replay, monkeypatch):
     learned(replay, new_fashion(181), 200)
-    replay._detector.process(new_fashion(210, 30))
+    replay.detector.process(new_fashion(210, 30))
     read, stored_rows = [], replay.store.rows
     monkeypatch.setattr(
         replay.store, "rows", lambda table, keys: read.append(len(keys)) or stored_rows(table, keys)
