@@ -92,7 +92,7 @@ def test_a_worker_without_a_configuration_removes_nothing_even_when_redis_is_emp
     wait_until_drained(settings)
     assert worker.lines("The declarations disagree")
     redis.from_url(settings.redis_url).flushall()
-    until(lambda: worker.lines("Redis lacks events"))
+    until(lambda: worker.lines("Declared again"))
     wait_until_drained(settings)
     assert stored_count(settings, DEVICE) == REVIEWS[:300][DEVICE.frame_column].count()
 
