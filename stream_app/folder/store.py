@@ -17,14 +17,14 @@ from shillwatch.stream_app.folder.database import Database
 from shillwatch.stream_app.folder.writes import key_list, signed, write_changes
 from shillwatch.stream_app.live.blobs import content_from, rows_from
 from shillwatch.stream_app.live.counts import unpack_counts
-from shillwatch.stream_app.live.store import LogPage
+from shillwatch.stream_app.live.store import Following, LogPage
 
 _SCAN_ROWS = 8_192
 _STATE_TABLES = (*TABLES, "content", "trail", "counts", "links", "named_values", "positions")
 _UNSIGNED = 2**64 - 1
 
 
-class FolderStore:
+class FolderStore(Following):
     """A LiveStore."""
 
     def __init__(self, folder: Path, *, create: bool = False, pinned: bool = False) -> None:
@@ -135,13 +135,6 @@ class FolderStore:
             raise StateReplaced(
                 f"The state in {self.database.folder} was replaced or declared anew"
             )
-
-    def follow(self) -> None:
-        try:
-            self.check()
-        except StateReplaced:
-            if self._pinned:
-                raise
 
     def is_empty(self, tables: Iterable[TableName] = TABLES) -> bool:
         return not any(self.database.query(f"SELECT 1 FROM {table} LIMIT 1") for table in tables)

@@ -1,6 +1,7 @@
 """The contract of a live store, beyond that of any store."""
 
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from shillwatch.models.arrays import Array, Keys
 from shillwatch.models.state.store import Changes, Store, TableName
+from shillwatch.stream_app.errors import StateReplaced
 
 SWEPT_ROWS = (
     "swept_rows"  # a stored value: the rows of a state that needs no sweep until one changes
@@ -80,3 +82,19 @@ class LiveStore(Store, Protocol):
     def is_empty(self, tables: Iterable[TableName] = ...) -> bool: ...
 
     def close(self) -> None: ...
+
+
+class Following(ABC):
+    """LiveStore's `follow`, from a store's own `check`."""
+
+    _pinned: bool
+
+    @abstractmethod
+    def check(self) -> None: ...
+
+    def follow(self) -> None:
+        try:
+            self.check()
+        except StateReplaced:
+            if self._pinned:
+                raise

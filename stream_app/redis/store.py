@@ -22,7 +22,7 @@ from shillwatch.models.state.store import TABLES, Changes, Conflict, Position, T
 from shillwatch.stream_app.errors import StateReplaced
 from shillwatch.stream_app.live.blobs import content_from, rows_from
 from shillwatch.stream_app.live.counts import unpack_counts
-from shillwatch.stream_app.live.store import LogPage, clock_floor, key_bytes, keys_from
+from shillwatch.stream_app.live.store import Following, LogPage, clock_floor, key_bytes, keys_from
 from shillwatch.stream_app.redis.commit import OutboxEntry, Request
 from shillwatch.stream_app.redis.connection import Argument, Connection
 from shillwatch.stream_app.redis.errors import Paused, StateRewound
@@ -39,7 +39,7 @@ WENT_BACK = "went_back"  # a stored value: the epoch that began with the latest 
 Reconcile = Callable[["RedisStore"], None]
 
 
-class RedisStore:
+class RedisStore(Following):
     """A LiveStore. Its epoch also changes when Redis is emptied or set back.
 
     `reconcile` is given a plain store at the start, in each new epoch and after each interruption.
@@ -169,13 +169,6 @@ class RedisStore:
                     f"The state in Redis at {address} was replaced, set back or declared anew"
                 )
             self._change = max(self._change, change)
-
-    def follow(self) -> None:
-        try:
-            self.check()
-        except StateReplaced:
-            if self._pinned:
-                raise
 
     def reopen(self, *, rewound: bool, floor: int = 0) -> None:
         """Go on with what is stored now. If that is less than there was, start a new epoch,
