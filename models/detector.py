@@ -1,6 +1,7 @@
 """The detector: a frame of events in, one atomic commit out. Replay and the service share it."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -10,7 +11,7 @@ from shillwatch.models.arrays import Rows
 from shillwatch.models.arrival.batch import Batch
 from shillwatch.models.arrival.changes import batch_changes
 from shillwatch.models.arrival.erasure import Keeper, erase_user
-from shillwatch.models.arrival.trust import trust
+from shillwatch.models.arrival.trust import trust_changes
 from shillwatch.models.learning.model import CATALOGUE, Catalogue, Registry
 from shillwatch.models.state.register import REGISTER, Register
 from shillwatch.models.state.rows import put_rows
@@ -46,7 +47,7 @@ class Detector:
             if row > start:
                 self._process_reviews(events[start:row], {})
             if events["type"][row] == "trust":
-                trust(self._store, events[row])
+                until_committed(self._store, partial(trust_changes, self._store, events[row]))
             else:
                 erase_user(self._store, events[row], self._on_erasure)
             start = row + 1
@@ -65,6 +66,12 @@ class Detector:
         if (written := self._changes(batch, {}).rows.get("reviews")) is not None:
             put_rows(rows, batch.reviews.keys.searchsorted(written["key"]), written)
         return rows.take(batch.reviews.member)
+
+    def propose(self, events: pl.DataFrame) -> Changes:
+        """The commit for one trust, or for events that each name a review. It is not made."""
+        if events["type"][0] == "trust":
+            return trust_changes(self._store, events)
+        return self._changes(Batch(self._store.schema, events), {})
 
     def _process_reviews(self, events: pl.DataFrame, positions: dict[int, Position]) -> None:
         batch = Batch(self._store.schema, events)

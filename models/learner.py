@@ -118,8 +118,13 @@ class Learner:
         return model
 
     @_surviving_failed_fits
-    def sweep(self, reviews: Rows, subjects: Rows, now: float) -> Sweep | None:
-        """Refit every model, classify all reviews in hindsight and write the differences."""
+    def sweep(
+        self, reviews: Rows, subjects: Rows, now: float, clock: float | None = None
+    ) -> Sweep | None:
+        """Refit every model, classify all reviews in hindsight and write the differences.
+
+        Trusts run out by the `clock`, or without one by `now`.
+        """
         posted = are_evidence(reviews)
         if not posted.any():
             return None
@@ -127,7 +132,9 @@ class Learner:
         model = self.registry.current(catalogue)
         reports = Reports(reviews if posted.all() else reviews.compress(posted), now)
         frozen = model if catalogue.frozen else None
-        sweep = run_sweep(self._store.schema, reports, subjects, self.text, self._policy, frozen)
+        sweep = run_sweep(
+            self._store.schema, reports, subjects, self.text, self._policy, frozen, clock
+        )
         if not frozen:
             fitted = msgspec.structs.replace(
                 model,

@@ -55,14 +55,18 @@ class Experiment:
             cautions.append(f"{counted(failed, 'fit')} gave no finite weights and went unused.")
         table = review_table(replay.store, sweep)
         del sweep  # its evidence is the largest thing in memory
+        alerts = open_subject_alerts(store)
+        written = {alert.alert_id for changes in store.outbox for alert in changes.alerts}
         return Findings(
             reviews=with_content(replay.store, table),
             schema=store.schema,
             truth=reading.truth if self.truth is None else self.truth,
-            alerts=open_subject_alerts(replay.store),
+            alerts=alerts,
+            earlier_alerts=frozenset(alert.alert_id for alert in alerts) - written,
             calibrated=scorer.calibrated,
             report_rate=scorer.report_rate if scorer.calibrated else None,
             threshold=scorer.threshold,
+            alert_threshold=model.alert_threshold,
             blind_spots=blind_spot_lines(store.schema, model),
             unwatched_fakes=model.blind_spots.unwatched_fakes,
             cautions=cautions,

@@ -60,6 +60,17 @@ compose() {
     if has docker-compose; then docker-compose "$@"; else docker compose "$@"; fi
 }
 
+# Unpacked and not installed, since Debian's package would start a public web server.
+need_nginx() {
+    PATH="$PATH:/usr/sbin:$cache/nginx/usr/sbin"
+    has nginx && return
+    has apt-get || fail "install nginx with your package manager, then run this again"
+    debian_install libpcre2-8-0 zlib1g
+    mkdir -p "$cache/nginx"
+    (cd "$cache/nginx" && apt-get download -qq nginx && dpkg-deb -x nginx_*.deb .) ||
+        fail "apt-get could not download nginx"
+}
+
 create_venv() {
     local python
     for python in python3.11 python3 python3.12 python3.13 ""; do

@@ -1,6 +1,7 @@
 """The live service's settings: options first, then SHILLWATCH_* variables, then `.env`."""
 
 import re
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import parse_qs, urlsplit
@@ -41,6 +42,10 @@ class Settings(BaseSettings):
     data: Path | None = None  # a folder that takes the place of Kafka and Redis
     token: SecretStr | None = None
     allowed_hosts: str = ""  # further names of `serve`, comma-separated
+    # A sign-in proxy: the header in which it names the person, and its addresses or networks.
+    proxy_header: Annotated[str, Field(pattern=r"^[\w-]+$")] | None = None
+    proxy_addresses: str = ""
+    proxy_role: Literal["viewer", "moderator", "admin"] = "moderator"
     webhook_secret: SecretStr | None = None
 
     kafka_tls: bool = False
@@ -102,6 +107,10 @@ class Settings(BaseSettings):
         return self.kafka.split(",")
 
     @property
+    def proxy_networks(self) -> list[IPv4Network | IPv6Network]:
+        return [ip_network(each.strip()) for each in self.proxy_addresses.split(",") if each]
+
+    @property
     def redis_url(self) -> str:
         """For the client alone. Messages use `redis_address`."""
         return self.redis.get_secret_value()
@@ -148,6 +157,18 @@ class Settings(BaseSettings):
             raise ValueError(f"{_PREFIX}KAFKA_KEY_FILE needs {_PREFIX}KAFKA_CERT_FILE")
         if (self.kafka_ca_file or self.kafka_cert_file) and not self.kafka_tls:
             raise ValueError(f"Kafka certificates are set, so set {_PREFIX}KAFKA_TLS=true too")
+        return self
+
+    @model_validator(mode="after")
+    def _check_proxy(self) -> Self:
+        try:
+            networks = self.proxy_networks
+        except ValueError as error:
+            raise ValueError(f"{_PREFIX}PROXY_ADDRESSES: {error}") from None
+        if bool(networks) != bool(self.proxy_header):
+            raise ValueError(f"{_PREFIX}PROXY_HEADER and {_PREFIX}PROXY_ADDRESSES go together")
+        if any(network.prefixlen == 0 for network in networks):
+            raise ValueError(f"{_PREFIX}PROXY_ADDRESSES would let anyone give any name")
         return self
 
 

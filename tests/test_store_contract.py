@@ -93,7 +93,8 @@ def test_reviews_behave_like_a_dictionary(new_store, steps):
         else:
             changes.forgotten = keys
             texts |= dict.fromkeys(chosen)
-            trail = {entry for entry in trail if entry[0] not in chosen}
+            changes.trail = [(key, b"anew") for key in chosen] if action != "drop" else []
+            trail = {entry for entry in trail if entry[0] not in chosen} | set(changes.trail)
         if action == "drop":
             changes.dropped = keys
             rows = {key: row for key, row in rows.items() if key not in chosen}

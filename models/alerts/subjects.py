@@ -17,23 +17,20 @@ def are_of_link(schema: Schema, subjects: Rows, link: Field) -> Array:
     return (subjects["kind"] == Kind.LINK) & (subjects["field"] == schema.position(link))
 
 
+def group_reasons(size: int, reported: int, flagged: int) -> list[Reason]:
+    return [
+        Reason(code, 0.0, filled(f"{{0}} of its {{1:review}} {{0:was/were}} {what}", count, size))
+        for code, what, count in (
+            ("reported_reviews", "reported", reported),
+            ("flagged_reviews", "flagged and not reported", flagged),
+        )
+        if count
+    ]
+
+
 def _reasons(subjects: Rows) -> list[list[Reason]]:
     columns = (subjects[name].tolist() for name in ("size", "reported", "flagged"))
-    return [
-        [
-            Reason(code, 0.0, filled(sentence, count, size))
-            for code, sentence, count in (
-                ("reported_reviews", "{0} of its {1:review} {0:was/were} reported", reported),
-                (
-                    "flagged_reviews",
-                    "{0} of its {1:review} {0:was/were} flagged and not reported",
-                    flagged,
-                ),
-            )
-            if count
-        ]
-        for size, reported, flagged in zip(*columns, strict=True)
-    ]
+    return list(map(group_reasons, *columns))
 
 
 def _surges(subjects: Rows) -> list[Reason]:

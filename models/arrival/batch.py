@@ -10,7 +10,7 @@ from shillwatch.models.arrival.timing import Timing
 from shillwatch.models.graph.groups import Groups
 from shillwatch.models.rules import rule_hits
 from shillwatch.models.schema.fields import BUILT_IN, IP, PRODUCT, USER, Field, Schema
-from shillwatch.models.schema.frames import EVENT_TYPES, frame_type
+from shillwatch.models.schema.frames import EVENT_TYPES, RECORD, frame_type
 from shillwatch.models.schema.hashing import hash_texts, mix
 from shillwatch.models.schema.ids import address_keys, field_keys, review_keys
 from shillwatch.models.state.rows import (
@@ -24,6 +24,7 @@ from shillwatch.models.state.rows import (
     presence_column,
     subnet_column,
 )
+from shillwatch.models.state.trail import decode_record
 from shillwatch.models.text.copies import signatures
 from shillwatch.models.text.tokens import TEXTS_AT_ONCE, Terms, Tokens
 
@@ -51,11 +52,14 @@ class Batch:
         self.reviews = Groups(self.key)
         self.label = np.zeros(len(events), np.int8)
         self.by_analyst = self.audit = np.zeros(len(events), bool)
+        self.covered = np.zeros(len(events), np.uint32)  # the stamp that a decision names
         if self.is_label.any():
             for name, label in _LABELS.items():
                 self.label[_is(events["label"], name)] = label
             self.by_analyst = _is(events["source"], "analyst")
             self.audit = _is(events["audit"], True)
+            if events[RECORD].null_count() < len(events):
+                self.covered[:] = [decode_record(each or "{}").stamp for each in events[RECORD]]
         self.content = self._content()
 
     def __len__(self) -> int:

@@ -25,9 +25,9 @@ from shillwatch.models.learning.judging import judge
 from shillwatch.models.learning.model import Model
 from shillwatch.models.rules import rule_hits
 from shillwatch.models.schema.fields import USER
-from shillwatch.models.schema.messages import TrailEntry
 from shillwatch.models.state.register import Register
 from shillwatch.models.state.rows import (
+    GENUINE,
     State,
     content_columns,
     copy_rows,
@@ -36,7 +36,13 @@ from shillwatch.models.state.rows import (
     rule_alerts,
 )
 from shillwatch.models.state.store import Changes, Notices, Store
-from shillwatch.models.state.trail import encoded, trail_entry
+from shillwatch.models.state.trail import (
+    Entries,
+    encoded,
+    left_by_erasure,
+    read_trail,
+    trail_entry,
+)
 
 Columns = dict[str, Array]
 
@@ -50,7 +56,7 @@ def batch_changes(
     if model.text and batch.terms:
         text_scores[batch.with_text] = np.concatenate(list(map(model.text.score, batch.terms)))
     erasures = erasure_times(store, register, batch.content["user"])
-    steps = apply_events(batch, stored, text_scores, erasures)
+    steps = apply_events(batch, stored, text_scores, erasures, _covered(store, batch, stored))
     trail = encoded(without_erased_users(store, register, _trail(batch, steps)))
     if not any(step.changed.any() for step in steps):
         return Changes(trail=trail)
@@ -64,9 +70,7 @@ def batch_changes(
     counts_before = tally.before_each(counts, ledger.scored)
     evidence = arrival_evidence(schema, counts_before, reviews, model.since)
     if register.trusts:
-        trusted = trusted_reviews(
-            schema, reviews, lambda keys: store.rows("subjects", keys)["until"]
-        )
+        trusted = trusted_reviews(schema, reviews, lambda keys: store.rows("subjects", keys))
         evidence = blanked(evidence, trusted)
     hits = {}
     if rules := [rule for rule in schema.rules if rule.then != "ignore"]:
@@ -97,7 +101,20 @@ def batch_changes(
     return changes
 
 
-def _trail(batch: Batch, steps: list[Step]) -> list[tuple[int, TrailEntry]]:
+def _covered(store: Store, batch: Batch, stored: Rows) -> Array:
+    """For the approved reviews that the batch may edit, the stamp that the approval names."""
+    stamps, approved = np.zeros(len(stored), np.uint32), stored["analyst"] == GENUINE
+    if (
+        approved.any()
+        and (approved := approved & (batch.reviews.totals(batch.is_review) > 0)).any()
+    ):
+        keys = stored["key"][approved]
+        latest = {key: each.stamp for key, each in read_trail(store, keys) if each.is_decision}
+        stamps[approved] = [latest.get(key, 0) for key in keys.tolist()]
+    return stamps
+
+
+def _trail(batch: Batch, steps: list[Step]) -> Entries:
     """Entries for what people did. A filter's plain report is in the review's row already."""
     if batch.is_review.all():
         return []
@@ -110,7 +127,12 @@ def _trail(batch: Batch, steps: list[Step]) -> list[tuple[int, TrailEntry]]:
         wanted[step.events] &= step.fresh
         until = np.where(step.after["state"] == State.ERASED, np.inf, erased_until(step.after))
         void_until[batch.reviews.member[step.events]] = until
-    rows = np.flatnonzero(wanted & (batch.timing.effective > void_until[batch.reviews.member]))
+    void = batch.timing.effective <= void_until[batch.reviews.member]
+    return _entries(batch, wanted & ~void) + left_by_erasure(_entries(batch, wanted & void))
+
+
+def _entries(batch: Batch, chosen: Array) -> Entries:
+    rows = np.flatnonzero(chosen)
     events, times = batch.events[rows].iter_rows(named=True), batch.timing.effective[rows].tolist()
     return list(zip(batch.key[rows].tolist(), map(trail_entry, events, times), strict=True))
 
@@ -184,7 +206,7 @@ class _Outcome:
             strip_erased(rows)
         self._first_round = False
         decided = step.changed & batch.by_analyst[step.events] & (step.before["analyst"] == 0)
-        np.copyto(rows["prompted"], rows["verdict"]["flagged"], where=decided)
+        np.copyto(rows["prompted"], rows["verdict"]["model_flagged"], where=decided)
 
         adopt(rows, scored, opinion.of(places))
         for name, values in hits.items():

@@ -35,7 +35,13 @@ from shillwatch.models.schema.placeholders import PERSONAL_NAMES
 from shillwatch.models.state.register import Register, read_register
 from shillwatch.models.state.rows import State, copy_rows
 from shillwatch.models.state.store import Changes, Notices, Store, until_committed
-from shillwatch.models.state.trail import decoded, encoded, entries_until
+from shillwatch.models.state.trail import (
+    decoded,
+    encoded,
+    entries_until,
+    left_by_erasure,
+    only_entries,
+)
 
 Keeper = Callable[[Tombstones], None]
 
@@ -135,7 +141,8 @@ def _user_changes(store: Store, user: int, time: float) -> Changes:
     """The user's trust, its trail, and an alert that no review is left for."""
     keys = np.array([user], np.uint64)
     subject = store.rows("subjects", keys)
-    changes = Changes(struck=entries_until(store, keys, np.array([time])), erasing=True)
+    struck = entries_until(store, keys, np.array([time]))
+    changes = Changes(struck=struck, trail=encoded(left_by_erasure(decoded(struck))), erasing=True)
     if subject["version"][0]:
         if not store.counts(keys)[0, COUNTERS.index("reviews")]:
             changes.alerts = retract_subjects(store, subject, "removal", time)
@@ -146,7 +153,7 @@ def _user_changes(store: Store, user: int, time: float) -> Changes:
 
 
 def _strike_notes(store: Store, register: Register, containing: str) -> None:
-    stored = store.trail_containing(msgspec.json.encode(containing)[1:-1])
+    stored = only_entries(store.trail_containing(msgspec.json.encode(containing)[1:-1]))
     entries = decoded(stored)
     cleaned = without_erased_users(store, register, entries)
     places = [place for place, entry in enumerate(entries) if entry != cleaned[place]]

@@ -11,11 +11,10 @@ from shillwatch.models.arrival.tombstones import erasure_times
 from shillwatch.models.graph.nodes import COUNTERS
 from shillwatch.models.schema.fields import USER
 from shillwatch.models.schema.ids import field_keys
-from shillwatch.models.schema.messages import TrailEntry
 from shillwatch.models.state.register import Register
 from shillwatch.models.state.store import Store
+from shillwatch.models.state.trail import ERASED_NOTE, Entries, TrailEntry
 
-ERASED_NOTE = "[erased]"
 # A word, or any other single character. Scripts without spaces have no words to go by.
 _TOKEN = regex.compile(r"[[\w]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]]+|\S", regex.VERSION1)
 _LONGEST_ID = 12  # in tokens: a UUID has 9
@@ -36,9 +35,7 @@ def possible_ids(note: str) -> set[str]:
     return {id_ for id_ in found if not _SMALL_NUMBER.fullmatch(id_)}
 
 
-def without_erased_users(
-    store: Store, register: Register, entries: list[tuple[int, TrailEntry]]
-) -> list[tuple[int, TrailEntry]]:
+def without_erased_users(store: Store, register: Register, entries: Entries) -> Entries:
     """The entries, with ERASED_NOTE for each note that names an erased user. A note may name one
     who has come back, if it is younger than the erasure."""
     if not register.secrets:

@@ -11,7 +11,7 @@ from shillwatch.models.arrival.coverage import erased_until, strip_erased
 from shillwatch.models.graph.nodes import count_changes
 from shillwatch.models.state.rows import State, copy_rows, is_open
 from shillwatch.models.state.store import Changes, Notices, Store, until_committed, user_links
-from shillwatch.models.state.trail import entries_until
+from shillwatch.models.state.trail import decoded, encoded, entries_until, left_by_erasure
 from shillwatch.models.state.transfer import EXPIRED_BEFORE
 
 REVIEWS_AT_ONCE = 400
@@ -25,9 +25,11 @@ def add_consequences(
     changes.linked, changes.unlinked = user_links(after, moved), user_links(before, moved)
     if (gone := (after["state"] == State.ERASED) & (before["state"] != State.ERASED)).any():
         changes.forgotten = after["key"][gone]
+        changes.trail += encoded(left_by_erasure(decoded(store.trail(changes.forgotten))))
     until = erased_until(after)
     if (anew := (after["state"] == State.POSTED) & (until > erased_until(before))).any():
         changes.struck = entries_until(store, after["key"][anew], until[anew])
+        changes.trail += encoded(left_by_erasure(decoded(changes.struck)))
     if (before["state"] == State.POSTED).any():
         _retract_orphans(store, changes, before, after, time)
 
@@ -85,7 +87,7 @@ def _expiry(store: Store, keys: Keys, cutoff: float, now: float) -> Changes:
     after["state"] = State.ERASED
     strip_erased(after)
     changes = removal_changes(store, before, after, now, int(floor or 0))
-    changes.dropped = after["key"].copy()
+    changes.dropped, changes.trail = after["key"].copy(), []
     # A review that is sent again must outrank what consumers still hold of it.
     used = np.maximum(after["verdict"]["revision"], after["verdict"]["alert_revision"])
     changes.values = {

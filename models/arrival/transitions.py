@@ -43,13 +43,16 @@ class Step(NamedTuple):
         return self.rewritten | self.attributed
 
 
-def apply_events(batch: Batch, stored: Rows, text_scores: Array, erasures: Array) -> list[Step]:
+def apply_events(
+    batch: Batch, stored: Rows, text_scores: Array, erasures: Array, covered: Array
+) -> list[Step]:
     """Apply a batch to the stored rows of `batch.reviews.keys`, which stay as they are.
 
-    `erasures` tells for each event when the user that it names was erased.
+    `erasures` tells for each event when the user that it names was erased. `covered` has for each
+    row the stamp that its analyst's approval names, or 0.
     """
-    steps, current = [], copy_rows(stored)
-    versions = _version(batch.schema, batch.content)
+    steps, current, covered = [], copy_rows(stored), covered.copy()
+    versions = content_version(batch.schema, batch.content)
     # With the version, this tells one event's content from another's.
     meaning = batch.is_review + 2 * batch.is_label + 4 * batch.by_analyst + 8 * (batch.label + 1)
     contents = mix(versions, meaning)
@@ -61,9 +64,10 @@ def apply_events(batch: Batch, stored: Rows, text_scores: Array, erasures: Array
         rewritten, named = _apply_reviews(batch, events, after, fresh, versions[events])
         np.copyto(after["text_score"], text_scores[events], where=rewritten)
         np.copyto(after["erased"], erasures[events], where=named)
-        _apply_labels(batch, events, after, fresh)
+        decided = _apply_labels(batch, events, after, fresh)
+        covered[reviews[decided]] = batch.covered[events[decided]]
         _apply_deletions(batch, events, after, fresh)
-        _void_outdated_approvals(after)
+        _void_outdated_approvals(after, covered[reviews])
         apply_erasures(after)
         put_rows(current, reviews, after)
         posted = after["state"] == State.POSTED
@@ -92,7 +96,7 @@ def _apply_reviews(
     offered = batch.is_review[events] & fresh & ~(is_erased & (user == 0))
     newer = rewritten = first = offered & (rows["state"] == State.AWAITED)
     if (further := offered & ~first).any():
-        stored = _version(batch.schema, rows)
+        stored = content_version(batch.schema, rows)
         later = (time > rows["edited"]) | ((time == rows["edited"]) & (version > stored))
         newer = first | (further & later)
         rewritten = newer & (first | is_erased | (version != stored))
@@ -135,7 +139,7 @@ def _date_the_review(batch: Batch, events: Array, rows: Rows, further: Array) ->
     np.copyto(rows["written"], written, where=comparable)
 
 
-def _version(schema: Schema, reviews: Rows | Mapping[str, Array]) -> Array:
+def content_version(schema: Schema, reviews: Rows | Mapping[str, Array]) -> Array:
     """A number for each review's content. It is higher for one with more of the site's fields, so
     that sending a history again fills in the fields that were declared since."""
     hashes = reviews["stamp"].astype(np.uint64)
@@ -148,10 +152,11 @@ def _version(schema: Schema, reviews: Rows | Mapping[str, Array]) -> Array:
     return given << np.uint64(32) | hashes
 
 
-def _apply_labels(batch: Batch, events: Array, rows: Rows, fresh: Array) -> None:
+def _apply_labels(batch: Batch, events: Array, rows: Rows, fresh: Array) -> Array:
+    """Tells which rows take an analyst's label."""
     offered = batch.is_label[events] & fresh
     if not offered.any():
-        return
+        return offered
     time, label = batch.timing.effective[events], batch.label[events]
     by_analyst, labelled = batch.by_analyst[events], np.zeros(len(events), bool)
     for source, own in (("filter", ~by_analyst), ("analyst", by_analyst)):
@@ -164,6 +169,7 @@ def _apply_labels(batch: Batch, events: Array, rows: Rows, fresh: Array) -> None
     first = labelled & (label == FAKE) & (rows["reported_time"] == 0)
     np.copyto(rows["reported_time"], batch.time[events], where=first)
     np.copyto(rows["audited"], batch.audit[events] & (label != 0), where=labelled & by_analyst)
+    return labelled & by_analyst
 
 
 def _apply_deletions(batch: Batch, events: Array, rows: Rows, fresh: Array) -> None:
@@ -173,9 +179,12 @@ def _apply_deletions(batch: Batch, events: Array, rows: Rows, fresh: Array) -> N
         rows["deleted"] |= offered
 
 
-def _void_outdated_approvals(rows: Rows) -> None:
-    """A `genuine` label covers the content that was seen, and no later edit."""
+def _void_outdated_approvals(rows: Rows, covered: Array) -> None:
+    """A `genuine` label covers the content that was seen: no later edit, and none that was still
+    on its way."""
     if rows["rewritten"].any():
+        unseen = (covered != 0) & (covered != rows["stamp"]) & (rows["state"] == State.POSTED)
+        rows["analyst"][unseen & (rows["analyst"] == GENUINE)] = 0
         for source in ("filter", "analyst"):
             outdated = (rows[source] == GENUINE) & (rows[f"{source}_time"] < rows["rewritten"])
             rows[source][outdated] = 0

@@ -11,15 +11,11 @@ from shillwatch.models.schema.fields import USER
 from shillwatch.models.schema.ids import field_key
 from shillwatch.models.state.register import REGISTER, read_register, registered
 from shillwatch.models.state.rows import Kind, copy_rows, differing
-from shillwatch.models.state.store import Changes, Store, until_committed
-from shillwatch.models.state.trail import encoded, trail_entry
+from shillwatch.models.state.store import Changes, Store
+from shillwatch.models.state.trail import encoded, left_by_erasure, trail_entry
 
 
-def trust(store: Store, event: pl.DataFrame) -> None:
-    until_committed(store, lambda: _changes(store, event))
-
-
-def _changes(store: Store, frame: pl.DataFrame) -> Changes:
+def trust_changes(store: Store, frame: pl.DataFrame) -> Changes:
     event, timing = frame.row(0, named=True), Timing(frame)
     register, stored = read_register(store)
     link, time = store.schema.link(event["kind"]), float(timing.effective[0])
@@ -34,9 +30,11 @@ def _changes(store: Store, frame: pl.DataFrame) -> Changes:
     if not fresh:
         return Changes()
     changes = Changes(expected={REGISTER: stored})
-    if link != USER or time > erasure_times(store, register, keys)[0]:
-        entry = key, trail_entry(event, time)
-        changes.trail = encoded(without_erased_users(store, register, [entry]))
+    entries = [(key, trail_entry(event, time))]
+    if link == USER and time <= erasure_times(store, register, keys)[0]:
+        changes.trail = encoded(left_by_erasure(entries))
+    else:
+        changes.trail = encoded(without_erased_users(store, register, entries))
         # The latest trust wins, and at one and the same time the shorter.
         if (time, -until) > (subject["decided"][0], -subject["until"][0]):
             subject["decided"], subject["until"] = time, until

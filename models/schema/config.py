@@ -16,6 +16,7 @@ _NAME = re.compile(r"\w(?:[\w .-]{0,62}\w)?")
 _TAKEN = frozenset(
     """type time actor note review_id user_id ip product_id rating text undated label label_time
     review user product campaign arrival_score score flagged reasons idempotency_key
+    decision_record
     """.split()  # noqa: SIM905
 )
 _SETTINGS = {

@@ -9,6 +9,7 @@ from msgspec import Meta
 
 from shillwatch.models.errors import UserError
 from shillwatch.models.schema.fields import Field, FieldKind, Schema
+from shillwatch.models.schema.messages import DecisionRecord
 from shillwatch.models.schema.placeholders import is_placeholder
 
 MAX_EVENT_BYTES = 1_000_000
@@ -89,6 +90,7 @@ class Label(_Event, tag="label"):
     label: Literal["fake", "genuine", "none"]
     source: Literal["filter", "analyst"] = "filter"
     audit: Annotated[bool, Meta(description="The analyst drew the review at random")] = False
+    decision_record: DecisionRecord | None = None
 
 
 class Trust(_Event, tag="trust"):
@@ -97,6 +99,7 @@ class Trust(_Event, tag="trust"):
     kind: str
     id: RequiredId
     until: Moment = None
+    decision_record: DecisionRecord | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

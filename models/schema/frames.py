@@ -5,12 +5,14 @@ from functools import cache
 from itertools import repeat
 from typing import Any
 
+import msgspec
 import polars as pl
 
 from shillwatch.models.schema.events import Event, event_attributes
 from shillwatch.models.schema.fields import Field, Schema
 
 EVENT_TYPES = ("review", "label", "trust", "delete", "erase")
+RECORD = "decision_record"  # as JSON
 
 # A field that an event lacks is null. Times are Unix seconds, and `time` is never null.
 EVENT_SCHEMA = pl.Schema(
@@ -33,6 +35,7 @@ EVENT_SCHEMA = pl.Schema(
         "actor": pl.String(),
         "note": pl.String(),
         "idempotency_key": pl.String(),
+        RECORD: pl.String(),
     }
 )
 # A further column that a frame may have: when each event entered the log, where that is known.
@@ -72,6 +75,8 @@ def event_frame(
         values = list(map(getattr, events, repeat(name), repeat(None)))
         if values.count(None) < len(values) or name == "time":
             columns[renamed.get(name, name)] = values
+    if RECORD in columns:
+        columns[RECORD] = [each and msgspec.json.encode(each).decode() for each in columns[RECORD]]
     if None in columns.get("time", ()) and arrived is not None:
         fallbacks = arrived if isinstance(arrived, Sequence) else [arrived] * len(events)
         pairs = zip(columns["time"], fallbacks, strict=True)
@@ -105,4 +110,7 @@ def event_objects(frame: pl.DataFrame) -> Iterator[dict[str, Any]]:
     """The events of a frame as JSON-ready objects, without their absent fields."""
     keys = list(map(event_key, frame.columns))
     for row in frame.iter_rows():
-        yield {key: value for key, value in zip(keys, row, strict=True) if value is not None}
+        event = {key: value for key, value in zip(keys, row, strict=True) if value is not None}
+        if RECORD in event:
+            event[RECORD] = msgspec.json.decode(event[RECORD])
+        yield event

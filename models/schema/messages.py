@@ -1,4 +1,4 @@
-"""Verdicts and alerts, as other programs receive them."""
+"""Verdicts, alerts and the records of decisions, as other programs receive them."""
 
 from typing import Annotated, Literal
 
@@ -14,6 +14,7 @@ AlertKind = Annotated[
         description="`review`, `user`, `ip`, `product`, `campaign`, or a declared link's name"
     ),
 ]
+_ShortName = Annotated[str, msgspec.Meta(max_length=200)] | None
 
 
 class Reason(msgspec.Struct, gc=False):
@@ -88,12 +89,24 @@ class Alert(msgspec.Struct, kw_only=True, gc=False):
     campaign: Campaign | None = None
 
 
-class TrailEntry(msgspec.Struct, frozen=True):
-    """Who decided what about a review or a link, when and why."""
+class ShownReview(msgspec.Struct, kw_only=True):
+    """A review and its verdict as a moderator saw them. Erasure leaves only the figures."""
 
-    time: float
-    action: Literal["fake", "genuine", "none", "trust", "delete"]
-    source: str | None = None
-    actor: str | None = None
-    note: str | None = None
-    until: float | None = None
+    text: str | None = None
+    rating: float | None = None
+    score: Annotated[float, msgspec.Meta(ge=0, le=1)]
+    calibrated: bool = True
+    reasons: list[Reason] = []
+    model_version: int = 0
+    revision: int = 0
+
+
+class DecisionRecord(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """What the trail keeps with a decision. The events of one act share its `act`. `case` is the
+    alert id of what it was made on, and `stamp` a hash of the content that it covers."""
+
+    act: _ShortName = None
+    case: _ShortName = None
+    undoes: _ShortName = None
+    stamp: Annotated[int, msgspec.Meta(ge=0, lt=2**32)] = 0
+    evidence: ShownReview | None = None

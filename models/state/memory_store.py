@@ -137,9 +137,9 @@ class MemoryStore:
             self._content_at[positions] = np.arange(start, len(self._content))
         for key, entry in changes.struck:
             self._trail.get(key, set()).discard(entry)
-        for key, entry in changes.trail:
-            self._trail.setdefault(key, set()).add(entry)
         if changes.forgotten is not None:
             self._content_at[reviews.find(changes.forgotten)] = 0
             for key in changes.forgotten.tolist():
                 self._trail.pop(key, None)
+        for key, entry in changes.trail:
+            self._trail.setdefault(key, set()).add(entry)

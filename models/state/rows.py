@@ -131,7 +131,7 @@ _REVIEW = [
     ("analyst_time", "<f8"),
     ("reported_time", "<f8"),  # of the first fake label, which a repeat does not move
     ("audited", "?"),  # the analyst drew it at random
-    ("prompted", "?"),  # the analyst decided after the detector had flagged it
+    ("prompted", "?"),  # the analyst decided after the model had flagged it
     ("reliable", "i1"),  # the sweep's label: evidence for neighbours, never truth
     ("campaign", "<u8"),
     ("review/arrival_features", "<u2", len(REVIEW_FEATURES)),

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from shillwatch.models.arrays import Array, Keys, Rows
+from shillwatch.models.schema.events import Event
 from shillwatch.models.schema.fields import Field, Schema
 from shillwatch.models.schema.messages import Alert
 from shillwatch.models.state.rows import SUBJECT, review_type
@@ -58,7 +59,7 @@ class Changes:
     # Entries that leave the audit trail, which is a set for each key, and entries that join it.
     struck: list[tuple[int, bytes]] = field(default_factory=list)
     trail: list[tuple[int, bytes]] = field(default_factory=list)
-    # Keys whose content and trail are removed.
+    # Keys whose content and trail are removed, but for what joins the trail in this commit.
     forgotten: Keys | None = None
     # Named values to set, or with None to remove; and values that must still be as they were.
     values: dict[str, bytes | None] = field(default_factory=dict)
@@ -69,6 +70,8 @@ class Changes:
     verdicts: list[Notices] = field(default_factory=list)
     review_alerts: list[Notices] = field(default_factory=list)
     alerts: list[Alert] = field(default_factory=list)
+    # Events that are applied first, and that a live store then adds to its event log.
+    events: Sequence[Event] = ()
     # A store takes it even when it is full, since it serves to remove data.
     erasing: bool = False
 

@@ -19,6 +19,7 @@ EXPIRED_BEFORE = "expired_before"  # retention has dropped reviews that are olde
 FOOTING = "footing"  # what the state holds beyond its event log
 COMPARED = "compared"  # how far published messages are known to agree with the state
 UNSENT = "unsent"  # what a backup's state had announced and not yet published
+NEEDS_TOKEN = "needs_token"  # the site has had named tokens, so it is never open to all again
 
 
 class Piece(NamedTuple):
@@ -44,6 +45,7 @@ def pieces(store: Store, rows_at_once: int = 65_536) -> Iterator[Piece]:
 def stored_values(store: Store) -> dict[str, bytes]:
     """The models, and the few other values that belong to the state."""
     names = [CATALOGUE, REGISTER, REVISION_FLOOR, LOG_ID, EXPIRED_BEFORE, FOOTING, COMPARED, UNSENT]
+    names.append(NEEDS_TOKEN)
     values = dict(zip(names, store.values(names), strict=True))
     models = list(map(value_name, Catalogue.decode(values[CATALOGUE]).versions))
     values |= zip(models, store.values(models), strict=True)

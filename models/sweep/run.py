@@ -49,6 +49,7 @@ class Sweep:
     campaigns: Keys
     alert_threshold: float
     policy: AlertPolicy
+    clock: float  # that trusts run out by
 
     @property
     def reviews(self) -> Rows:
@@ -78,10 +79,12 @@ def run_sweep(
     text: TextLearner,
     policy: AlertPolicy,
     frozen: Model | None = None,
+    clock: float | None = None,
 ) -> Sweep:
     """Sweep `reports.reviews`, which are all posted. Only a `frozen` model is not fitted anew."""
     reviews, labels = reports.reviews, labels_of(reports.reviews)
-    ground = lay_groundwork(schema, reports, _trusted(schema, reviews, subjects))
+    clock = reports.now if clock is None else clock
+    ground = lay_groundwork(schema, reports, _trusted(schema, reviews, subjects, clock))
     graph, members, least = ground.graph, ground.coordination.members, ground.least_scores
     norms = site_norms(reports, graph.newcomers, graph.evidence)
     given = frozen.blind_spots if frozen else None
@@ -114,16 +117,18 @@ def run_sweep(
         campaigns=find_campaigns(graph, reviews, suspected, members, policy.threshold),
         alert_threshold=_alert_threshold(scores[open_to_alert], ages, policy),
         policy=policy,
+        clock=clock,
     )
 
 
-def _trusted(schema: Schema, reviews: Rows, subjects: Rows) -> Blanks:
+def _trusted(schema: Schema, reviews: Rows, subjects: Rows, clock: float) -> Blanks:
     trusts, index = subjects.compress(subjects["until"] > 0), KeyIndex()
     if not len(trusts):
         return {}
     index.add(trusts["key"].copy())
-    until = np.append(trusts["until"], 0)  # an unknown key is found at -1
-    return trusted_reviews(schema, reviews, lambda keys: until[index.find(keys)])
+    spans = np.zeros(len(trusts) + 1, [("decided", float), ("until", float)])
+    spans[:-1] = trusts[["decided", "until"]]  # an unknown key is found at -1
+    return trusted_reviews(schema, reviews, lambda keys: spans[index.find(keys)], clock)
 
 
 def _alert_threshold(scores: Array, ages: Array, policy: AlertPolicy) -> float:

@@ -13,7 +13,7 @@ def wanted_subjects(sweep: Sweep, stored: Rows) -> Rows:
     """Rows for the subjects that deserve an alert (`flagged`), or have one and no longer do."""
     schema, everything = sweep.graph.schema, np.arange(len(sweep.reviews))
     alerted = stored.compress(is_open(stored["verdict"]))
-    spared = stored["key"][stored["until"] > sweep.now].tolist()
+    spared = stored["key"][stored["until"] > sweep.clock].tolist()
     spared += [key for keys in sweep.ground.commonplace.links.values() for key in keys]
     groups = {(Kind.CAMPAIGN, 0): Groups(sweep.campaigns)}
     for link, members in sweep.graph.links.items():

@@ -18,6 +18,7 @@ from shillwatch.models.alerts.verdicts import (
 )
 from shillwatch.models.arrays import Array, Rows
 from shillwatch.models.graph.nodes import count_changes
+from shillwatch.models.state.campaign_history import departure_notes, mergers
 from shillwatch.models.state.register import REGISTER, read_register
 from shillwatch.models.state.rows import (
     Kind,
@@ -37,12 +38,13 @@ def write_back(
 ) -> None:
     """Commit in pieces of `rows_at_once`."""
     differing = np.flatnonzero(_differs(sweep))
+    merged = mergers(sweep.reviews["campaign"].copy(), sweep.campaigns)
     for block in np.split(differing, range(_EXPLAINED_AT_ONCE, len(differing), _EXPLAINED_AT_ONCE)):
         reasons = sweep.scoring.reasons(block)
         for start in range(0, len(block), rows_at_once):
             piece = slice(start, start + rows_at_once)
             attempt = partial(
-                _review_changes, store, sweep, block[piece], reasons[piece], model_version
+                _review_changes, store, sweep, block[piece], reasons[piece], model_version, merged
             )
             until_committed(store, attempt)
     wanted = wanted_subjects(sweep, subjects)
@@ -68,7 +70,7 @@ def _differs(sweep: Sweep) -> Array:
 
 
 def _review_changes(
-    store: Store, sweep: Sweep, rows: Array, reasons: Array, version: int
+    store: Store, sweep: Sweep, rows: Array, reasons: Array, version: int, merged: dict[int, int]
 ) -> Changes:
     schema, before = store.schema, store.rows("reviews", sweep.reviews["key"][rows])
     current = before["version"] == sweep.reviews["version"][rows]
@@ -102,6 +104,7 @@ def _review_changes(
     return Changes(
         rows={"reviews": after},
         counts=count_changes(schema, before.compress(relabelled), after.compress(relabelled)),
+        trail=departure_notes(before, after, merged),
         verdicts=[Notices(schema, announced, ids)],
         review_alerts=[
             Notices(schema, announced.compress(alerts[verdicts]), ids.filter(alerts[verdicts]))
@@ -117,7 +120,7 @@ def _subject_changes(store: Store, sweep: Sweep, wanted: Rows) -> Changes:
     example = store.rows("reviews", wanted["example"])
     columns = ["campaign", *(link.column for link in store.schema.alertable)]
     named = np.any([example[column] == rows["key"] for column in columns], axis=0)
-    alerted = wanted["verdict"]["flagged"] & (rows["until"] <= sweep.now)
+    alerted = wanted["verdict"]["flagged"] & (rows["until"] <= sweep.clock)
     alerted &= named | is_open(verdicts)
     moved = has_moved(score, verdicts["score"]) | (rows["size"] != wanted["size"])
     moved |= rows["surge"]["start"] != wanted["surge"]["start"]

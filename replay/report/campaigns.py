@@ -25,10 +25,14 @@ def campaign_section(findings: Findings, metrics: Metrics) -> Section:
     if metrics["campaigns_mostly_fake"] is not None:
         intro += f" The labels show {metrics['campaigns_mostly_fake']:,} to be mostly fake."
     if len(found) > TOP_CAMPAIGNS:
-        intro += f" These are the {TOP_CAMPAIGNS} largest; alerts.jsonl has them all."
+        intro += f" These are the {TOP_CAMPAIGNS} largest; scores.csv names each review's."
     found.sort(key=lambda pair: (-pair[1].size, pair[0].alert_id))
     cards = [
-        Details(_campaign_title(alert, campaign, findings.timed), _campaign(alert, campaign), not n)
+        Details(
+            _campaign_title(alert, campaign, findings.timed),
+            _campaign(alert, campaign, alert.alert_id in findings.earlier_alerts),
+            not n,
+        )
         for n, (alert, campaign) in enumerate(found[:TOP_CAMPAIGNS])
     ]
     return Section("Campaigns", [Text(intro), *cards])
@@ -45,7 +49,7 @@ def _campaign_title(alert: Alert, campaign: Campaign, timed: bool) -> str:
     return " · ".join([*parts, f"score {decimal(alert.score)}"])
 
 
-def _campaign(alert: Alert, campaign: Campaign) -> list[Block]:
+def _campaign(alert: Alert, campaign: Campaign, is_earlier: bool) -> list[Block]:
     evidence = campaign.evidence or [reason.text for reason in alert.reasons]
     columns = {"Shared evidence": "prose", "Accounts": "id", "Reviews": "id"}
     members = [evidence, _some(campaign.users), _some(campaign.reviews)]
@@ -66,7 +70,10 @@ def _campaign(alert: Alert, campaign: Campaign) -> list[Block]:
     for name, values in campaign.links.items():
         rows = [[short_id(value.id), f"{value.reviews:,}"] for value in values[:TOP_VALUES]]
         blocks.append(TextTable({f"Main values of {name}": "id", "Their reviews": "number"}, rows))
-    return [*blocks, Text(f"Alert {alert.alert_id} in alerts.jsonl", "muted")]
+    where = (
+        "is unchanged since an earlier run, whose file has it" if is_earlier else "in alerts.jsonl"
+    )
+    return [*blocks, Text(f"Alert {alert.alert_id} {where}", "muted")]
 
 
 def _some(ids: Sequence[str]) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from shillwatch.models.schema.fields import Field
-from shillwatch.replay.metrics import Ranking, calibration, flag_quality, ratio, score_bins
+from shillwatch.replay.metrics import Ranking, calibration, flag_quality, ratio
 from shillwatch.replay.report.findings import Findings
 from shillwatch.replay.report.grading import (
     Answers,
@@ -16,9 +16,9 @@ from shillwatch.replay.report.grading import (
     known_answers,
     reviews_with_answers,
 )
+from shillwatch.replay.report.traffic import score_histogram
 
 METRICS_SCHEMA = 1
-SCORE_BINS = 20
 MOST_PERIODS = 10
 FAKES_PER_PERIOD = 20  # with fewer, a period's figure is mostly luck
 MOST_BUDGETS = 8
@@ -39,11 +39,17 @@ def measure(findings: Findings) -> Metrics:
         "calibrated": findings.calibrated,
         "report_rate": findings.report_rate,
         "threshold": findings.threshold,
+        "alert_threshold": findings.alert_threshold,
         "blind_spots": findings.blind_spots,
         "unwatched_fakes": findings.unwatched_fakes,
         "cautions": findings.cautions,
-        "rules": [_rule_figures(reviews, rule) for rule in findings.schema.rules],
-        "score_histogram": _histogram(findings.reviews),
+        "rules": [
+            rule_figures(reviews, rule, can_grade=reviews["fake"].any())
+            for rule in findings.schema.rules
+        ],
+        "score_histogram": score_histogram(
+            findings.reviews["model_score"].to_numpy(), findings.reviews["reported"].to_numpy()
+        ),
         "graded_against": basis,
         "reviews_with_answer": len(answers),
         "graded": _grades(answers, basis, findings.timed),
@@ -72,7 +78,8 @@ def _counts(findings: Findings) -> Metrics:
     }
 
 
-def _rule_figures(reviews: pl.DataFrame, rule: Field) -> Metrics:
+def rule_figures(reviews: pl.DataFrame, rule: Field, *, can_grade: bool) -> Metrics:
+    """`fake` is null where the answer is not known."""
     hits = reviews.select("reported", "fake", "flagged").filter(reviews[rule.frame_column])
     fakes = hits["fake"].drop_nulls()
     return {
@@ -81,14 +88,8 @@ def _rule_figures(reviews: pl.DataFrame, rule: Field) -> Metrics:
         "hits": len(hits),
         "reported": int(hits["reported"].sum()),
         "not_flagged": int((~hits["flagged"]).sum()),
-        "precision": ratio(int(fakes.sum()), len(fakes)) if reviews["fake"].any() else None,
+        "precision": ratio(int(fakes.sum()), len(fakes)) if can_grade else None,
     }
-
-
-def _histogram(reviews: pl.DataFrame) -> Metrics:
-    bins = score_bins(reviews["model_score"].to_numpy(), SCORE_BINS)
-    counts = np.bincount(2 * bins + reviews["reported"].to_numpy(), minlength=2 * SCORE_BINS)
-    return {"unreported": counts[::2].tolist(), "reported": counts[1::2].tolist()}
 
 
 def _true_campaigns(reviews: pl.DataFrame) -> int:

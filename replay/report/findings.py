@@ -48,6 +48,8 @@ class Findings:
     calibrated: bool = False
     report_rate: float | None = None
     threshold: float = 0.5
+    alert_threshold: float = 0.5
+    earlier_alerts: frozenset[str] = frozenset()  # ids that only a resumed run's file has
     blind_spots: list[str] = field(default_factory=list)
     unwatched_fakes: float = 0.0  # the estimated share of the fakes that lie in those
     cautions: list[str] = field(default_factory=list)  # on the data and the learning

@@ -12,6 +12,16 @@ def decimal(value: float | None, places: int = 2) -> str:
     return MISSING if value is None else f"{value:.{places}f}"
 
 
+def amount(value: float) -> str:
+    """
+    >>> [amount(value) for value in (0, 0.004, 2.34, 70, 1234.5)]
+    ['0', '<0.1', '2.3', '70', '1,234']
+    """
+    if 0 < value < 0.1:
+        return "<0.1"
+    return f"{value:.1f}".removesuffix(".0") if value < 100 else f"{value:,.0f}"
+
+
 def percent(share: float | None) -> str:
     """Rounding never turns a few into none, nor most into all.
 

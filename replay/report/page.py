@@ -7,9 +7,9 @@ from shillwatch.replay.report.figures import Metrics
 from shillwatch.replay.report.findings import Findings
 from shillwatch.replay.report.formats import date, decimal, percent, shortened
 from shillwatch.replay.report.layout import Block, Row, Section, Text, Tile, render_page
-from shillwatch.replay.report.plots import score_distribution
 from shillwatch.replay.report.quality import quality_sections
 from shillwatch.replay.report.rules import rule_section
+from shillwatch.replay.report.run import run_section
 from shillwatch.replay.report.summary import cautions, final_name, why_ungraded
 from shillwatch.replay.report.suspects import suspect_sections
 
@@ -38,7 +38,7 @@ def render_report(findings: Findings, metrics: Metrics) -> str:
         *rule_section(metrics),
         campaign_section(findings, metrics),
         *suspect_sections(findings),
-        _run(findings, metrics),
+        run_section(findings, metrics),
     ]
     subtitle = [shortened(findings.source, 300), counted(metrics["reviews"], "review")]
     if findings.timed and metrics["reviews"]:
@@ -138,24 +138,3 @@ def _report_tiles(metrics: Metrics) -> list[Tile]:
         auc = Tile(decimal(metrics["graded"][score]["auc"]), "AUC", f"{when}; chance is 0.50")
         tiles += [_precision_tile(metrics, score, when), auc]
     return tiles
-
-
-def _run(findings: Findings, metrics: Metrics) -> Section:
-    facts = [
-        f"A review is flagged from a score of {decimal(findings.threshold)}. Flags are the best "
-        "guess at all the fakes; an alert asks for more. Neither is grounds for removing a review "
-        "before a person has looked.",
-        f"The run made {counted(findings.sweeps, 'sweep')}. A sweep scores every review again "
-        "with what has become known since it arrived.",
-    ]
-    if findings.calibrated and findings.report_rate is not None:
-        facts.append(
-            f"The detector estimates that {percent(findings.report_rate)} of fakes get reported, "
-            "and corrects its probabilities for the rest."
-        )
-    if not findings.timed:
-        facts.append("The input has no times, so this page counts in reviews rather than days.")
-    if findings.rejected:
-        facts.append("rejected.jsonl lists each row that was set aside, with its cause.")
-    notes = [Text(note, "muted") for note in findings.notes]
-    return Section("This run", [Row([score_distribution(metrics)]), *map(Text, facts), *notes])

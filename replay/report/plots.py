@@ -1,7 +1,7 @@
 """The report's plots, each with the caption that says how to read it."""
 
 from shillwatch.replay.report.charts import Axis, Bars, Line, bar_chart, line_chart
-from shillwatch.replay.report.figures import SCORE_BINS, Metrics
+from shillwatch.replay.report.figures import Metrics
 from shillwatch.replay.report.formats import date, percent
 from shillwatch.replay.report.layout import Figure
 from shillwatch.replay.report.summary import final_name
@@ -117,19 +117,4 @@ def by_account(metrics: Metrics) -> Figure:
         bar_chart(title, ["An account's first review", "Other reviews"], bars, "", up),
         "A new account has no history to judge it by. Compare each bar with chance in its own "
         "group, since the groups hold different shares of fakes.",
-    )
-
-
-def score_distribution(metrics: Metrics) -> Figure:
-    bars = [
-        Bars(name.capitalize(), [count / sum(counts) for count in counts])
-        for name, counts in metrics["score_histogram"].items()
-        if any(counts)
-    ]
-    starts = [f"{number / SCORE_BINS:g}" for number in range(SCORE_BINS)]
-    title, up = "Score distribution", Axis("Share of the group", label=percent)
-    return Figure(
-        title,
-        bar_chart(title, starts, bars, f"Score, in steps of {1 / SCORE_BINS:g}", up),
-        f"Every review's score {final_name(metrics)}, as if it had no label of its own.",
     )

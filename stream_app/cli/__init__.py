@@ -21,6 +21,7 @@ from shillwatch.stream_app.cli.serve import serve
 from shillwatch.stream_app.cli.simulate import simulate
 from shillwatch.stream_app.cli.snapshots import backup, restore
 from shillwatch.stream_app.cli.status import status
+from shillwatch.stream_app.cli.token import token
 from shillwatch.stream_app.cli.worker import worker
 
 app = typer.Typer(
@@ -37,6 +38,7 @@ app.command()(worker)
 app.command()(send)
 app.command()(alerts)
 app.command()(serve)
+app.add_typer(token, name="token")
 app.command()(status)
 app.command()(backup)
 app.command()(restore)

@@ -18,7 +18,7 @@ from shillwatch.stream_app.cli.server_options import (
 
 def serve(
     host: Annotated[
-        str, Option(help="The address to listen on. Beyond loopback it needs SHILLWATCH_TOKEN.")
+        str, Option(help="The address to listen on. Beyond loopback it needs a token.")
     ] = "127.0.0.1",
     port: Annotated[int, Option(help="0 takes any free port.", min=0, max=65_535)] = 8000,
     snapshot: Annotated[

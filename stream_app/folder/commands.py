@@ -27,6 +27,7 @@ from shillwatch.stream_app.folder.store import FolderStore
 from shillwatch.stream_app.live.pacing import BACKLOG_EVENTS, Pacing
 from shillwatch.stream_app.live.restoring import restoring_changes
 from shillwatch.stream_app.live.status import Status, status_of
+from shillwatch.stream_app.live.tokens import adopt_tokens, read_tokens
 from shillwatch.stream_app.settings import Settings
 from shillwatch.stream_app.sweeper.child import SweeperChild
 
@@ -76,16 +77,18 @@ def folder_status(store: FolderStore) -> Status:
 
 
 def restore_folder(store: FolderStore, source: MemoryStore) -> None:
-    """In one transaction. Erasures stay, and the feed's readers are told what no longer holds."""
+    """In one transaction. Erasures and tokens stay, and the feed's readers are told what no longer
+    holds."""
     with store.database.writing():
         store.follow()
         adopt_tombstones(source, Tombstones.of(read_register(store)[0], all_tombstones(store)))
-        floor = revision_floor(store)
+        floor, tokens = revision_floor(store), read_tokens(store)
         store.clear(source.schema)
         for changes in restoring_changes(source, np.sort(source.nodes()), floor):
             changes.positions = {}
             store.commit(changes)
         # Its later events will be in no log, so a backup of the folder is a history.
         store.commit(Changes(values=dict.fromkeys([FOOTING, LOG_ID, COMPARED, UNSENT])))
+        adopt_tokens(store, tokens)
         correct_alerts(store, held_alerts(store), time.time())
     store.scrub()

@@ -44,8 +44,8 @@ def write_changes(database: Database, changes: Changes, totals: Array | None, wr
         )
     if changes.linked is not None:
         database.for_each("INSERT OR IGNORE INTO links VALUES (?, ?)", signed(changes.linked))
-    _write_trail(database, changes)
     _remove(database, changes)
+    _write_trail(database, changes)
     _write_values(database, changes)
     database.for_each(
         "REPLACE INTO feed (alert_id, revision, status, time) VALUES (?, ?, ?, ?)",

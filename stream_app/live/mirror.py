@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import msgspec
 
-from shillwatch.models.arrays import Rows
+from shillwatch.models.arrays import Keys, Rows
 from shillwatch.models.state.keyed_rows import KeyedRows
 from shillwatch.models.state.rows import SUBJECT, review_type
 from shillwatch.models.state.store import TABLES, TableName
@@ -46,6 +46,7 @@ class Mirror:
     def __init__(self, store: LiveStore, on_reviews: Callable[[Rows], None] | None = None) -> None:
         """`on_reviews` is told of every review row that is read."""
         self._store, self._on_reviews = store, on_reviews
+        self.on_trail: Callable[[Keys], None] | None = None  # is told whose trail has changed
         self._start_empty()
         self._log: ChangeLog | None = None
         self._removed = 0  # such rows take room until the next rebuild
@@ -68,6 +69,8 @@ class Mirror:
             if len(keys):
                 self._put(name, rows := self._store.rows(name, keys))
                 self._removed += int((rows["version"] == 0).sum())
+        if self.on_trail and len(noted := keys_from(entry.noted for entry in self._unread)):
+            self.on_trail(noted)
         entries, self._unread = self._unread, []
         foreign = (entry for entry in entries if entry.writer != self._store.name)
         return sum(len(entry.reviews) + len(entry.subjects) for entry in foreign) // 8

@@ -8,9 +8,11 @@ from kafka import KafkaAdminClient, TopicPartition
 
 from shillwatch.models.arrival.tombstones import Tombstone, Tombstones
 from shillwatch.models.errors import UserError
+from shillwatch.models.state.store import Store
 from shillwatch.stream_app.kafka import topics
 from shillwatch.stream_app.kafka.publisher import Message, Publisher
 from shillwatch.stream_app.kafka.spans import read_spans
+from shillwatch.stream_app.live.tokens import Token, adopt_tokens
 from shillwatch.stream_app.settings import Settings
 
 JOURNAL_SCHEMA = 1
@@ -26,6 +28,10 @@ class Secret(_Record):
 
 class Erasure(_Record):
     tombstone: Tombstone
+
+
+class Grant(_Record):
+    token: Token
 
 
 class Base(_Record):
@@ -50,6 +56,7 @@ class Journal:
     tombstones: Tombstones
     base: Base | None
     restore: Restore
+    tokens: list[Token]
 
 
 def read_journal(settings: Settings, admin: KafkaAdminClient) -> Journal:
@@ -65,12 +72,13 @@ def read_journal(settings: Settings, admin: KafkaAdminClient) -> Journal:
         ),
         next((each for each in records if isinstance(each, Base)), None),
         next((each for each in records if isinstance(each, Restore)), Restore()),
+        [each.token for each in records if isinstance(each, Grant)],
     )
 
 
 def _decoded(topic: str, value: bytes | None) -> _Record:
     try:
-        record = msgspec.json.decode(value or b"", type=Secret | Erasure | Base | Restore)
+        record = msgspec.json.decode(value or b"", type=Secret | Erasure | Grant | Base | Restore)
     except msgspec.DecodeError:
         record = None
     if not record or record.schema != JOURNAL_SCHEMA:
@@ -86,16 +94,26 @@ def tombstone_messages(settings: Settings, tombstones: Tombstones) -> Iterator[M
         yield _message(settings, f"erasure {stone.key:016x} {stone.time}", Erasure(stone))
 
 
-def write_journal(settings: Settings, *records: Base | Restore | Tombstones) -> None:
+def write_journal(settings: Settings, *records: Base | Restore | Tombstones | Token) -> None:
     messages: list[Message] = []
     for record in records:
         if isinstance(record, Tombstones):
             messages += tombstone_messages(settings, record)
+        elif isinstance(record, Token):  # a revocation has a key of its own, so it stays
+            key = f"token {record.digest} {record.revoked}"
+            messages.append(_message(settings, key, Grant(record)))
         else:
             messages.append(_message(settings, type(record).__name__.lower(), record))
     if messages:
         with Publisher(settings) as publisher:
             publisher.publish(messages)
+
+
+def share_tokens(settings: Settings, journal: Journal, store: Store) -> list[Token]:
+    """Give the journal and the store each other's tokens, and tell all."""
+    tokens = adopt_tokens(store, journal.tokens)
+    write_journal(settings, *set(tokens).difference(journal.tokens))
+    return tokens
 
 
 def _message(settings: Settings, key: str, record: _Record) -> Message:

@@ -8,7 +8,7 @@ from shillwatch.stream_app import logs
 from shillwatch.stream_app.errors import StateReplaced
 from shillwatch.stream_app.kafka.clients import open_admin
 from shillwatch.stream_app.recovery.footing import FootingCheck
-from shillwatch.stream_app.recovery.journal import read_journal, write_journal
+from shillwatch.stream_app.recovery.journal import read_journal, share_tokens, write_journal
 from shillwatch.stream_app.recovery.published import highest_lost_revision
 from shillwatch.stream_app.redis.connection import Connection
 from shillwatch.stream_app.redis.store import RedisStore
@@ -34,5 +34,6 @@ def reconcile(settings: Settings, store: RedisStore, *, skip_lost: bool = False)
             footing.settle(journal, skip_lost=skip_lost)
             # Erasures come before any event, so that catching up brings nobody back.
             write_journal(settings, adopt_tombstones(store, journal.tombstones))
+            share_tokens(settings, journal, store)
             store.check()
             return

@@ -1,6 +1,7 @@
 """Changes as the arguments of lua/commit.lua."""
 
 import secrets
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -9,6 +10,7 @@ import numpy as np
 from shillwatch.models.alerts.outgoing import announced_alerts, announced_verdicts
 from shillwatch.models.arrays import Array
 from shillwatch.models.state.store import Changes
+from shillwatch.stream_app.kafka.event_messages import event_key
 from shillwatch.stream_app.live.blobs import content_blobs
 from shillwatch.stream_app.live.counts import pack_counts
 from shillwatch.stream_app.live.store import LogEntry, key_bytes, trail_keys
@@ -28,6 +30,7 @@ class OutboxEntry(NamedTuple):
 
     verdicts: list[tuple[bytes, bytes]]
     alerts: list[tuple[bytes, bytes]]
+    events: Sequence[tuple[bytes, bytes]] = ()
 
 
 def _lengths(records: Array, least: int = 0) -> bytes:
@@ -103,8 +106,9 @@ class Request:
         entry = OutboxEntry(
             [(each.review_id.encode(), _to_json(each)) for each in announced_verdicts(changes)],
             [(each.alert_id.encode(), _to_json(each)) for each in announced_alerts(changes)],
+            [(event_key(each), _to_json(each)) for each in changes.events],
         )
-        if entry.verdicts or entry.alerts:
+        if any(entry):
             self.outbox_entry = secrets.token_hex(8), entry
             self._fields |= {
                 "outbox_entry": self.outbox_entry[0],

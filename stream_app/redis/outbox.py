@@ -1,4 +1,4 @@
-"""Verdicts and alerts on their way from Redis, where a commit left them, to Kafka."""
+"""Verdicts, alerts and decisions on their way from Redis, where a commit left them, to Kafka."""
 
 import threading
 import time
@@ -94,7 +94,8 @@ class Outbox:
         return entries
 
     def _messages(self, entries: Iterable[OutboxEntry]) -> Iterator[Message]:
-        topics = self._settings.scores_topic, self._settings.alerts_topic
+        settings = self._settings
+        topics = settings.scores_topic, settings.alerts_topic, settings.events_topic
         for entry in entries:
             for topic, messages in zip(topics, entry, strict=True):
                 yield from (Message(topic, key, value) for key, value in messages)

@@ -7,6 +7,7 @@ import time
 from shillwatch.models.arrival.removal import expire_reviews
 from shillwatch.models.graph.clock import present_time
 from shillwatch.models.graph.nodes import DAY
+from shillwatch.models.graph.trust import have_run_out
 from shillwatch.models.learner import Learner
 from shillwatch.models.sweep.run import AlertPolicy
 from shillwatch.stream_app import logs
@@ -30,7 +31,7 @@ class SweepLoop:
         self._mirror, self._board = Mirror(store, self._learner.notice), board
         self._sweeping, self._learning = Pace(2, period=60), Pace(2, period=60)
         self._knows_of_flood = False
-        self._surveyed_rows = 0
+        self._surveyed_rows = self._ended_trusts = 0
         self.swept_until = 0.0  # the monotonic time up to which every change has been swept
         self.rest = 0.0  # seconds until the next step
         self._mirror.refresh()
@@ -41,7 +42,7 @@ class SweepLoop:
         looked, rows = time.monotonic(), self._board.review_rows()
         changed = self._mirror.refresh()
         self._sweeping.wanted |= changed > 0
-        self._sweeping.wanted |= self._model_was_chosen()
+        self._sweeping.wanted |= self._model_was_chosen() | self._trust_has_run_out()
         self._learning.wanted |= changed > 0
         # Workers are in a backlog, and wait for the model.
         is_hurried = self._board.seconds_since_asked() < _HURRIED_SECONDS
@@ -83,7 +84,8 @@ class SweepLoop:
     def _sweep(self, now: float, started: float) -> None:
         """Rows that change meanwhile are left alone, and count as changes at the next step."""
         self._expire(now)
-        sweep = self._learner.sweep(self._mirror.reviews.all, self._mirror.subjects.all, now)
+        reviews, subjects = self._mirror.reviews.all, self._mirror.subjects.all
+        sweep = self._learner.sweep(reviews, subjects, now, clock=time.time())
         ended = time.monotonic()
         if sweep:
             note = SweepNote(ended - started, len(sweep.reviews), socket.gethostname(), os.getpid())
@@ -104,6 +106,14 @@ class SweepLoop:
         """By `shillwatch model`: a rollback, a freeze or the end of one."""
         before, self._catalogue = self._catalogue, self._learner.registry.catalogue()
         return self._catalogue != before and (self._catalogue.frozen or before.frozen)
+
+    def _trust_has_run_out(self) -> bool:
+        """Since the last call. No event tells of it."""
+        subjects, before = self._mirror.subjects.all, self._ended_trusts
+        self._ended_trusts = int(
+            have_run_out(subjects["decided"], subjects["until"], time.time()).sum()
+        )
+        return self._ended_trusts > before
 
     def _is_as_restored(self) -> bool:
         """Every restored row has version 1, and any change raises their sum."""

@@ -9,7 +9,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from shillwatch.stream_app.web.refusal import Refusal, problem_response
 
 MAX_BODY_BYTES = 10_000_000
-MAX_FORM_BYTES = 50_000
+MAX_FORM_BYTES = 500_000
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+?)\.?)(?::\d+)?", re.ASCII)
 _RESPONSE_HEADERS = [

@@ -1,6 +1,6 @@
 """The connections and background chores of a server on the live state."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 
 from shillwatch.models.schema.fields import Field
@@ -9,10 +9,12 @@ from shillwatch.stream_app.health import Health
 from shillwatch.stream_app.kafka import topics
 from shillwatch.stream_app.kafka.clients import open_admin
 from shillwatch.stream_app.live.board import SweepBoard
+from shillwatch.stream_app.live.desk import Desk
 from shillwatch.stream_app.live.mirror import Mirror
 from shillwatch.stream_app.live.store import LiveStore
 from shillwatch.stream_app.recovery.reconcile import open_reconciled
 from shillwatch.stream_app.redis import Outbox, open_store
+from shillwatch.stream_app.redis.desk import RedisDesk
 from shillwatch.stream_app.redis.presence import Board
 from shillwatch.stream_app.settings import Settings
 from shillwatch.stream_app.web.intake.batches import Intake
@@ -25,12 +27,18 @@ _LAG_SECONDS = 10.0
 
 class Live:
     def __init__(
-        self, store: LiveStore, board: SweepBoard, declarations: Declarations, intake: Intake
+        self,
+        store: LiveStore,
+        board: SweepBoard,
+        desk: Desk,
+        declarations: Declarations,
+        intake: Intake,
     ) -> None:
-        self.board, self.declarations, self.intake = board, declarations, intake
+        self.board, self.desk, self.declarations, self.intake = board, desk, declarations, intake
         self.reader = Reader(store, Mirror(store))  # this reads every row, while the intake starts
         self.health = Health()
         self.has_workers = False
+        self.publish: Callable[[], object] = lambda: None  # sends what is waiting for Kafka
         self.lag: int | None = None  # events in Kafka that no worker has applied
         self._store = store
 
@@ -57,8 +65,10 @@ def open_live(settings: Settings, declared: Sequence[Field] | None) -> Iterator[
         declarations = Declarations(store, declared)
         outbox = stack.enter_context(Outbox(store, settings))
         intake = stack.enter_context(closing(Intake(settings, store.unsent.extend)))
-        live = Live(store, Board(store.connection), declarations, intake)
-        live.has_workers = True
+        live = Live(
+            store, Board(store.connection), RedisDesk(store.connection), declarations, intake
+        )
+        live.has_workers, live.publish = True, outbox.publish
 
         def measure_lag() -> None:
             applied = {partition: at.offset for partition, at in store.positions().items()}

@@ -6,9 +6,8 @@ from typing import Annotated
 from fastapi import Query
 
 from shillwatch.models.schema.events import MAX_ID_LENGTH, unix_seconds
-from shillwatch.stream_app.web.queries.alerts import CURSOR_PATTERN
-from shillwatch.stream_app.web.queries.view import View
 from shillwatch.stream_app.web.refusal import Refusal
+from shillwatch.stream_app.web.walks import CURSOR_PATTERN
 
 After = Annotated[
     str | None, Query(pattern=CURSOR_PATTERN, description="`next` of the page before")
@@ -22,11 +21,6 @@ def moment(text: str | None, field: str) -> float | None:
         return unix_seconds(text, field) if text else None
     except ValueError as error:
         raise Refusal(400, str(error), field) from None
-
-
-def check_alert_kind(view: View, kind: str | None) -> None:
-    if kind is not None and kind not in view.alert_kinds:
-        raise Refusal(400, f"`kind` must be one of {', '.join(view.alert_kinds)}", "kind")
 
 
 def start_of(day: date) -> float:

@@ -1,15 +1,17 @@
 """Hands out views of the state, one at a time, each as fresh as the store."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from shillwatch.models.arrays import Keys
 from shillwatch.models.detector import Detector
 from shillwatch.models.learning.model import Registry
 from shillwatch.models.state.memory_store import MemoryStore
 from shillwatch.models.state.store import Store
 from shillwatch.stream_app.live.mirror import Mirror
 from shillwatch.stream_app.web.queries.columns import Columns
+from shillwatch.stream_app.web.queries.ledger import Ledger
 from shillwatch.stream_app.web.queries.view import View
 
 
@@ -19,6 +21,7 @@ class MemoryRows:
     def __init__(self, store: MemoryStore) -> None:
         self.schema = store.schema
         self.reviews, self.subjects = store.tables["reviews"], store.tables["subjects"]
+        self.on_trail: Callable[[Keys], None] | None = None
 
     def refresh(self) -> int:
         return 0
@@ -44,9 +47,11 @@ class Reader:
                     reviews=rows.reviews,
                     subjects=rows.subjects,
                     columns=Columns(rows.schema, rows.reviews),
+                    ledger=Ledger(self.store),
                     models=Registry(self.store),
                     detector=Detector(self.store),
                 )
+                rows.on_trail = self._view.ledger.read_again
             elif changed:
                 self._view.columns.catch_up()
             yield self._view

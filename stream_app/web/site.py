@@ -5,10 +5,12 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
+from shillwatch.stream_app.live.desk import Desk
 from shillwatch.stream_app.web.access import Access
 from shillwatch.stream_app.web.live import Live
 from shillwatch.stream_app.web.reader import Reader
 from shillwatch.stream_app.web.refusal import Refusal
+from shillwatch.stream_app.web.roles import Person
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,12 @@ class Site:
     reader: Reader
     access: Access
     live: Live | None  # None for a snapshot
+    desk: Desk
+    namespace: str
+
+    @property
+    def cookie_name(self) -> str:
+        return f"{self.namespace}.session"  # browsers share cookies between a host's ports
 
     def writable(self) -> Live:
         if not self.live:
@@ -29,3 +37,10 @@ async def _site(request: Request) -> Site:
 
 
 TheSite = Annotated[Site, Depends(_site)]
+
+
+async def bearer(request: Request, site: TheSite) -> Person:
+    return site.access.by_bearer(request)
+
+
+Bearer = Annotated[Person, Depends(bearer)]

@@ -14,6 +14,7 @@ from shillwatch.stream_app.folder.board import FolderBoard
 from shillwatch.stream_app.folder.feed import FeedReader
 from shillwatch.stream_app.folder.locks import claim
 from shillwatch.stream_app.folder.store import FolderStore
+from shillwatch.stream_app.live.desk import MemoryDesk
 from shillwatch.stream_app.settings import Settings
 from shillwatch.stream_app.sweeper.child import SweeperChild
 from shillwatch.stream_app.web.intake.batches import Intake
@@ -33,7 +34,7 @@ def open_standalone(
             raise UserError(f"{folder} is in use by another `serve`, or by a long `send`")
         declarations = Declarations(store, store.schema.declared if declared is None else declared)
         intake = stack.enter_context(closing(Intake(settings, lambda unsent: None)))
-        live = Live(store, FolderBoard(store.database), declarations, intake)
+        live = Live(store, FolderBoard(store.database), MemoryDesk(), declarations, intake)
         sweeper, aside = SweeperChild(settings), FolderStore(folder)
         stack.callback(sweeper.stop)
         live.start(stack)

@@ -70,7 +70,7 @@ def test_nothing_remains_in_any_order(new_store):
         store = apply(new_store(), review("other"), *order)
         assert leaks(store) == [], order
         assert row(store, "other")["analyst"] == 1
-        assert len(store.trail_containing(b"[erased]")) == 1
+        assert len(store.trail_containing(b"[erased]")) == 2  # both decisions stay, without notes
 
 
 @pytest.mark.parametrize(

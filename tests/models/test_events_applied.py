@@ -254,7 +254,8 @@ def test_erasure_removes_a_person_and_redelivery_does_not_bring_them_back():
     store = applied([*theirs, review("b", ip="x"), erase], [*theirs, late])
     keys = rows(store, ["a", "ahead", "late"])["key"]
     assert store.content(keys).drop("key").null_count().row(0) == (3,) * 5
-    assert store.trail(keys) == []
+    left = [(each.action, each.note, each.erased) for _, each in read_trail(store, keys)]
+    assert left == [("fake", "[erased]", True)]
     assert not any(counts(store, "user", "u").values())
     assert (counts(store, "ip", "x")["reviews"], counts(store, "ip", "x")["reported"]) == (1, 0)
     assert open_alerts(store) == {}

@@ -109,13 +109,13 @@ end
 
 local function write_trail()
   call('SCARD', prefix .. 'trails')
-  plan_entries('struck', 'SREM')
-  plan_entries('trail', 'SADD')
   local keys = data('forgotten')
   for i = 1, #keys / 8 do
     later('DEL', prefix .. 'trail:' .. hex(key_at(keys, i)))
     later('SREM', prefix .. 'trails', hex(key_at(keys, i)))
   end
+  plan_entries('struck', 'SREM')
+  plan_entries('trail', 'SADD')
 end
 
 local function write_values()

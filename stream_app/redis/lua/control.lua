@@ -67,6 +67,32 @@ function actions.release(name, token) return holder(name) == token and call('DEL
 
 function actions.note(name, field, value) return call('HSET', prefix .. name, field, value) end
 
+-- The desk's values have deadlines, since a key that expired by itself could also be evicted.
+local function on_desk(name)
+  local deadline = call('ZSCORE', prefix .. 'desk:until', name)
+  return deadline and tonumber(deadline) > milliseconds() and call('HGET', prefix .. 'desk', name)
+end
+
+function actions.desk_get(name, lifetime)
+  local value = on_desk(name)
+  if value and lifetime ~= '0' then
+    call('ZADD', prefix .. 'desk:until', 'GT', milliseconds() + lifetime, name)
+  end
+  return value
+end
+
+function actions.desk_put(name, value, lifetime, expected)
+  if expected and expected ~= (on_desk(name) or '') then return false end
+  local deadlines, now = prefix .. 'desk:until', milliseconds()
+  call('HSET', prefix .. 'desk', name, value)
+  call('ZADD', deadlines, now + lifetime, name)
+  for _, over in ipairs(call('ZRANGE', deadlines, 0, now, 'BYSCORE', 'LIMIT', 0, 100)) do
+    call('ZREM', deadlines, over)
+    call('HDEL', prefix .. 'desk', over)
+  end
+  return 1
+end
+
 -- Pairs of name and messages, of some entries that their writer has left for too long.
 function actions.take_overdue(grace, most)
   local due, now, entries = prefix .. 'outbox:due', milliseconds(), {}

@@ -11,6 +11,7 @@ from shillwatch.stream_app.web.refusal import Refusal, json_response
 from shillwatch.stream_app.web.site import TheSite
 
 public = APIRouter()
+documents = APIRouter()  # for every role
 router = APIRouter()
 
 
@@ -30,7 +31,7 @@ async def get_metrics(request: Request) -> Response:
     return Response(generate_latest(request.app.state.metrics), media_type=CONTENT_TYPE_LATEST)
 
 
-@router.get("/openapi.json", include_in_schema=False)
+@documents.get("/openapi.json", include_in_schema=False)
 def get_document(request: Request, site: TheSite) -> Response:
     document = get_openapi(
         title="Shillwatch",
@@ -38,7 +39,7 @@ def get_document(request: Request, site: TheSite) -> Response:
         description="Score reviews as they are submitted, and look up verdicts and alerts.",
         routes=request.app.routes,
     )
-    bearer = {"type": "http", "scheme": "bearer", "description": "SHILLWATCH_TOKEN, if it is set"}
+    bearer = {"type": "http", "scheme": "bearer", "description": "A named one, or SHILLWATCH_TOKEN"}
     schemas = components(site.reader.store.schema)
     document["components"] = {"schemas": schemas, "securitySchemes": {"token": bearer}}
     document["security"] = [{"token": []}]

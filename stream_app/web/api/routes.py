@@ -19,20 +19,23 @@ from shillwatch.stream_app.web.api.bodies import (
 )
 from shillwatch.stream_app.web.intake.answers import dry_answers
 from shillwatch.stream_app.web.intake.parsing import Posted, Stamps, is_list, parse_events
-from shillwatch.stream_app.web.parameters import After, Offset, check_alert_kind, moment
+from shillwatch.stream_app.web.intake.signing import add_evidence, lacking_evidence, sign
+from shillwatch.stream_app.web.parameters import After, Offset, moment
 from shillwatch.stream_app.web.queries.alerts import (
+    Alerted,
     AlertFilter,
     Showing,
     alerts_at,
     describe_campaign_alerts,
-    find_alerts,
 )
 from shillwatch.stream_app.web.queries.cases import Order, find_case
 from shillwatch.stream_app.web.queries.reviews import StoredReview, find_review
 from shillwatch.stream_app.web.refusal import Refusal, json_response
-from shillwatch.stream_app.web.site import Site, TheSite
+from shillwatch.stream_app.web.site import Bearer, Site, TheSite
+from shillwatch.stream_app.web.walks import Walk
 
 MAX_PAGE = 500
+_CURSOR_SECONDS = 3600
 Limit = Annotated[int, Query(ge=1, le=MAX_PAGE)]
 Written = Annotated[str | None, Query(description="Of the review: ISO 8601, or Unix seconds")]
 RetryKey = Annotated[
@@ -46,32 +49,40 @@ class _AnyId(PathConvertor):
 
 
 register_url_convertor("any", _AnyId())
+events = APIRouter(prefix="/v1")  # each event needs its own right
 router = APIRouter(prefix="/v1")
 
 
-@router.post(
+@events.post(
     "/events",
     responses=answers_to_events(),
     openapi_extra={"requestBody": {"required": True, **json_content(Events)}},
 )
 async def post_events(
-    request: Request, site: TheSite, dry_run: bool = False, idempotency_key: RetryKey = None
+    request: Request,
+    site: TheSite,
+    person: Bearer,
+    dry_run: bool = False,
+    idempotency_key: RetryKey = None,
 ) -> Response:
     """Apply one event, or a list in its order. Each that names a stored review is answered with
     that review's verdict. With `dry_run`, the answer is the same and nothing is stored."""
     stamps, body = Stamps() if dry_run else site.writable().intake.stamps, await request.body()
-    events = parse_events(site.reader.store.schema, body, stamps, idempotency_key)
+    posted = parse_events(site.reader.store.schema, body, stamps, idempotency_key)
     results: Sequence[object]
     if dry_run:
-        results = await run_in_threadpool(_dry_run, site, events)
+        results = await run_in_threadpool(_dry_run, site, posted)
     else:
-        results = await site.writable().intake.submit(events)
+        sign(person, sent := [each.event for each in posted], in_list=is_list(body))
+        if labels := lacking_evidence(sent):
+            await run_in_threadpool(add_evidence, site.reader.store, labels)
+        results = await site.writable().intake.submit(posted)
     return json_response(results if is_list(body) else results[0])
 
 
-def _dry_run(site: Site, events: list[Posted]) -> Sequence[object]:
+def _dry_run(site: Site, posted: list[Posted]) -> Sequence[object]:
     with site.reader.view() as view:
-        return dry_answers(view.store, view.detector, events)
+        return dry_answers(view.store, view.detector, posted)
 
 
 @router.get("/reviews/{id:any}", responses=answers(StoredReview))
@@ -132,17 +143,23 @@ def get_alerts(
     status: Showing = "open",
     kind: str | None = None,
     product: str | None = None,
+    rule: str | None = None,
     since: Written = None,
     until: Written = None,
     after: After = None,
     limit: Limit = 50,
 ) -> Response:
-    """Open alerts by falling score. `waiting` ones have a review that nobody has decided on."""
-    wanted = AlertFilter(status, kind, product, moment(since, "since"), moment(until, "until"))
+    """Open alerts by falling score, each once however scores move between pages. `waiting` ones
+    have a review that nobody has decided on."""
+    period = moment(since, "since"), moment(until, "until")
+    wanted, walk = (
+        AlertFilter(status, kind, product, rule, *period),
+        Walk(site.desk, after, _CURSOR_SECONDS),
+    )
     with site.reader.view() as view:
-        check_alert_kind(view, kind)
-        page = find_alerts(view, wanted, after, limit)
-        alerts = alerts_at(view, page.places)
-        describe_campaign_alerts(view, page.places, alerts)
-    total = page.counts[kind] if kind else sum(page.counts.values())
-    return json_response(Alerts(alerts, total, page.next))
+        found = Alerted(view, wanted)
+        places = found.best(limit + 1, walk.shown)
+        alerts = alerts_at(view, page := places[:limit])
+        describe_campaign_alerts(view, page, alerts)
+    cursor = walk.cursor_after([place.key for place in page]) if len(places) > limit else None
+    return json_response(Alerts(alerts, found.total, cursor))

@@ -1,176 +1,192 @@
-"""A moderator's actions. Each becomes ordinary events, signed with the moderator's name."""
+"""A moderator's actions: each form becomes one act, and the next page says what came of it."""
 
-from collections.abc import Callable, Sequence
+import asyncio
+from contextlib import suppress
 from datetime import date
-from typing import Annotated, Literal, NamedTuple, cast
+from hashlib import blake2b
+from typing import Annotated, Any, NamedTuple, cast
 
+import msgspec
 import numpy as np
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Depends, Response
 from fastapi import Form as AsForm
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field
 from starlette.concurrency import run_in_threadpool
 
-from shillwatch.models.arrays import Array
+from shillwatch.models.decisions.acts import (
+    Act,
+    Choice,
+    Deciding,
+    Stale,
+    Trusting,
+    UndoingDecision,
+    UndoingTrust,
+)
 from shillwatch.models.graph.nodes import DAY
-from shillwatch.models.schema.events import LATEST_TIME, MAX_NOTE_LENGTH, Event, Label, Trust
+from shillwatch.models.schema.events import LATEST_TIME, MAX_NOTE_LENGTH
 from shillwatch.models.sentences import counted
-from shillwatch.models.state.rows import FAKE, GENUINE
 from shillwatch.replay.report.formats import shortened
-from shillwatch.stream_app.web.console.rendering import DONE, kind_name, redirect
-from shillwatch.stream_app.web.console.sign_in import signed_name
-from shillwatch.stream_app.web.intake.parsing import MAX_EVENTS, Posted
-from shillwatch.stream_app.web.parameters import check_alert_kind, start_of
-from shillwatch.stream_app.web.queries.cases import Case, case_by_key
-from shillwatch.stream_app.web.queries.history import decided_at
-from shillwatch.stream_app.web.queries.view import View
+from shillwatch.stream_app.errors import Unavailable
+from shillwatch.stream_app.web.console.rendering import kind_name, redirect
+from shillwatch.stream_app.web.console.seen import MOST_REVIEWS, read_seen
+from shillwatch.stream_app.web.console.sessions import Outcome, Session
+from shillwatch.stream_app.web.console.sign_in import moderator
+from shillwatch.stream_app.web.parameters import start_of
+from shillwatch.stream_app.web.queries.cases import case_by_key
+from shillwatch.stream_app.web.queries.deeds import find_deed
 from shillwatch.stream_app.web.refusal import Refusal
-from shillwatch.stream_app.web.site import Site, TheSite
 
-Choice = Literal["fake", "genuine", "none"]
-Key = Annotated[int, Field(ge=0, lt=2**64)]  # a form would rewrite the line breaks of an id
-Name = Annotated[str, Depends(signed_name)]
-_LABELS = {"fake": FAKE, "genuine": GENUINE, "none": 0}
-_TICK = 1e-3
+Moderator = Annotated[Session, Depends(moderator)]
+_MOST_UNDONE = 10 * MOST_REVIEWS
+_KAFKA_SECONDS = 2
 
 router = APIRouter()
 
 
 class _Form(BaseModel):
-    note: Annotated[str, Field(max_length=MAX_NOTE_LENGTH)] = ""
+    note: Annotated[str, BeforeValidator(str.strip), Field(max_length=MAX_NOTE_LENGTH)] = ""
     back: str = "/"
 
 
 class Decision(_Form):
-    kind: str
-    key: Key
-    label: Choice
-    audit: bool = False
-    # What the page showed, so that nobody decides on what they have not seen.
-    covers: int = 1
-    was: Choice = "none"
+    decision: Annotated[str, Field(pattern="^(fake|genuine|none) ")]  # and then what was seen
 
 
 class Undo(_Form):
-    time: float
+    act: str
 
 
-class Trusting(_Form):
+class Trust(_Form):
     kind: str
-    key: Key
+    key: Annotated[int, Field(ge=0, lt=2**64)]  # a form would rewrite the line breaks of an id
+    last_trusted: float
     until: date | None = None  # none withdraws the trust
 
 
-class _Signature(NamedTuple):
-    time: float
-    actor: str
-    note: str | None
-
-    def after(self, earlier: Array) -> "_Signature":
-        """The latest event wins, and one that we replace may come from a clock that is ahead."""
-        return self._replace(time=max(self.time, float(earlier.max(initial=0)) + _TICK))
-
-
 class _Action(NamedTuple):
-    events: Sequence[Event]
+    act: Act
     message: str
-    undo: tuple[str, dict[str, object]] | None = None  # a form's address and fields
 
 
 @router.post("/decide")
-async def decide(
-    request: Request, site: TheSite, name: Name, form: Annotated[Decision, AsForm()]
-) -> Response:
-    return await _perform(request, site, name, form, _decision)
+async def decide(session: Moderator, form: Annotated[Decision, AsForm()]) -> Response:
+    return await _perform(session, form, await run_in_threadpool(_decision, session, form))
 
 
 @router.post("/undo")
-async def undo(
-    request: Request, site: TheSite, name: Name, form: Annotated[Undo, AsForm()]
-) -> Response:
-    return await _perform(request, site, name, form, _undoing)
+async def undo(session: Moderator, form: Annotated[Undo, AsForm()]) -> Response:
+    return await _perform(session, form, await run_in_threadpool(_undoing, session, form))
 
 
 @router.post("/trust")
-async def trust(
-    request: Request, site: TheSite, name: Name, form: Annotated[Trusting, AsForm()]
-) -> Response:
-    return await _perform(request, site, name, form, _trusting)
+async def trust(session: Moderator, form: Annotated[Trust, AsForm()]) -> Response:
+    return await _perform(session, form, await run_in_threadpool(_trusting, session, form))
 
 
-async def _perform(
-    request: Request, site: Site, name: str, form: _Form, plan: Callable[..., _Action]
-) -> Response:
-    intake = site.writable().intake
-    signature = _Signature(intake.stamps.next(), name, form.note.strip() or None)
-
-    def planned() -> _Action:
-        with site.reader.view() as view:
-            return plan(view, signature, form)
-
-    events, message, undo = await run_in_threadpool(planned)
-    posted = [Posted(event, cast(float, event.time)) for event in events]
-    for start in range(0, len(posted), MAX_EVENTS):
-        await intake.submit(posted[start : start + MAX_EVENTS])
-    response = redirect(form.back)
-    site.access.set_cookie(request, response, DONE, {"message": message, "undo": undo})
-    return response
-
-
-def _decision(view: View, signature: _Signature, form: Decision) -> _Action:
-    case = _case(view, form.kind, form.key)
-    reviews = case.decidable()
-    if form.kind == "review" and case.column("analyst")[0] != _LABELS[form.was]:
-        return _Action([], "Nothing was changed: someone has decided on that review meanwhile.")
-    if len(reviews) > form.covers:
-        return _Action([], "Nothing was changed: the case has grown since you opened it.")
-    if not len(reviews):
-        return _Action([], "Nothing was changed: every review here has a decision already.")
-    labels = _labels(view, reviews, form.label, signature, audit=form.audit)
-    if form.label == "none":
-        return _Action(labels, "The decision is withdrawn.")
-    one = f"Review {shortened(case.id, 40)}"
-    what = one if form.kind == "review" else counted(len(labels), "review")
-    return _Action(labels, f"{what} marked {form.label}.", ("/undo", {"time": labels[0].time}))
+async def _perform(session: Session, form: _Form, action: _Action | str) -> Response:
+    """In the place of an action there may be the reason why there is none."""
+    if isinstance(action, _Action):
+        live = session.site.writable()
+        try:
+            is_new = await live.intake.perform(action.act)
+        except Stale as stale:
+            action = _why_stale(stale, len(action.act.keys))
+        else:
+            # It is in the store and its outbox. Kafka, if it is up, has it before the answer too.
+            with suppress(TimeoutError, Unavailable):
+                await asyncio.wait_for(asyncio.to_thread(live.publish), _KAFKA_SECONDS)
+            message = action.message if is_new else f"That was saved already. {action.message}"
+            undo = None if isinstance(form, Undo) else action.act.id
+            outcome = Outcome(message, saved=True, undo=undo, back=form.back)
+    if isinstance(action, str):
+        outcome = Outcome(f"Nothing was changed: {action}.", saved=False, note=form.note)
+    await run_in_threadpool(session.tell, outcome)
+    return redirect(form.back)
 
 
-def _undoing(view: View, signature: _Signature, form: Undo) -> _Action:
-    labels = _labels(view, decided_at(view, form.time), "none", signature, audit=False)
-    if not labels:
-        return _Action([], "Nothing was changed: that decision no longer stands.")
-    return _Action(labels, f"The decision on {counted(len(labels), 'review')} is withdrawn.")
+def _why_stale(stale: Stale, covered: int) -> str:
+    which = "it" if covered == 1 else f"{stale.count:,} of the {covered:,} reviews"
+    who = shortened(stale.by or "someone", 40)
+    return {
+        "removed": f"{which} {'has' if stale.count == 1 else 'have'} been erased, or expired",
+        "edited": f"{which} {'was' if stale.count == 1 else 'were'} edited since you looked",
+        "decided": f"{who} has decided on {which} meanwhile",
+        "undone": f"{who} has undone that already",
+        "replaced": f"{who} has decided since, and that stands",
+    }[stale.cause]
 
 
-def _labels(
-    view: View, reviews: Array, label: Choice, signature: _Signature, *, audit: bool
-) -> list[Label]:
-    earlier = np.maximum(view.columns["analyst_time"][reviews], view.columns["rewritten"][reviews])
-    fields = signature.after(earlier)._asdict()
-    drawn = np.logical_or(view.columns["audited"][reviews], audit)  # a correction keeps the draw
-    return [
-        Label(review_id=id_, label=label, source="analyst", audit=at_random, **fields)
-        for id_, at_random in zip(view.review_ids(reviews), drawn.tolist(), strict=True)
-        if id_
-    ]
+def _signature(session: Session, form: _Form) -> dict[str, Any]:
+    """The same form, sent again, is the same act."""
+    sent = msgspec.json.encode([session.name, form.model_dump(exclude={"back"})])
+    return {
+        "id": blake2b(sent, digest_size=8).hexdigest(),
+        "actor": session.name,
+        "note": form.note or None,
+        "time": session.site.writable().intake.stamps.next(),
+    }
 
 
-def _trusting(view: View, signature: _Signature, form: Trusting) -> _Action:
-    case = _case(view, form.kind, form.key)
-    if not case.link:
-        raise Refusal(400, f"A {form.kind} cannot be trusted", "kind")
+def _decision(session: Session, form: Decision) -> _Action | str:
+    label, _, signed = form.decision.partition(" ")
+    if not (seen := read_seen(session, signed)):
+        return "that page was from an earlier session. Look again, and decide again"
+    keys = seen.sight["key"].copy()
+    act = Deciding(
+        **_signature(session, form),
+        keys=keys,
+        label=cast(Choice, label),
+        case=seen.case,
+        sight=seen.sight,
+        audit=seen.audit,
+    )
+    if label == "none":
+        return _Action(act, "The decision is withdrawn.")
+    what = counted(len(keys), "review")
+    if seen.case.startswith("review-"):
+        what = (
+            f"Review {shortened(session.site.reader.store.content(keys)['review_id'][0] or '', 40)}"
+        )
+    return _Action(act, f"{what} marked {label}.")
+
+
+def _undoing(session: Session, form: Undo) -> _Action | str:
+    with session.site.reader.view() as view:
+        if not (deed := find_deed(view, form.act)) or not deed.case or deed.entry.undoes:
+            return "that decision is no longer in the store"
+        kind, value = deed.case.kind, deed.case.id
+    if deed.entry.actor != session.name:
+        session.person.need("administer")
+    if len(deed.keys) > _MOST_UNDONE:
+        return f"one undo covers up to {_MOST_UNDONE:,} reviews"
+    signature = _signature(session, form)
+    if deed.entry.action == "trust":
+        act = UndoingTrust(**signature, keys=deed.keys, undone=deed.id, kind=kind, value=value)
+        return _Action(act, f"Undone: the {kind_name(kind)} is as it was before.")
+    message = f"Undone on {counted(deed.standing or len(deed.keys), 'review')}."
+    if 0 < deed.standing < len(deed.keys):
+        message += " What came later on the others stands."
+    return _Action(UndoingDecision(**signature, keys=deed.keys, undone=deed.id), message)
+
+
+def _trusting(session: Session, form: Trust) -> _Action | str:
+    with session.site.reader.view() as view:
+        if form.kind not in (link.name for link in view.schema.actionable):
+            raise Refusal(400, "That cannot be trusted", "kind")
+        value = (case := case_by_key(view, form.kind, form.key)) and case.id
+    who, signature = kind_name(form.kind), _signature(session, form)
+    if not value:
+        return f"this {who} is no longer in the store"
     until = start_of(form.until) + DAY if form.until else 0.0
-    if form.until and not signature.time < until < LATEST_TIME:
-        raise Refusal(400, "Trust must end today or later, and before the year 2200")
-    fields = signature.after(view.subject(case.key)["decided"])._asdict()
-    events, who = [Trust(kind=form.kind, id=case.id, until=until, **fields)], kind_name(form.kind)
-    if not form.until:
-        return _Action(events, f"The {who} is no longer trusted.")
-    undo = "/trust", form.model_dump(include={"kind", "key"})
-    return _Action(events, f"The {who} is trusted until {form.until}.", undo)
-
-
-def _case(view: View, kind: str, key: int) -> Case:
-    check_alert_kind(view, kind)
-    case = case_by_key(view, kind, key)
-    if case and case.id:
-        return case
-    raise Refusal(404, f"This {kind_name(kind)} is no longer in the store")
+    if form.until and not signature["time"] < until < LATEST_TIME:
+        return "a trust must end today or later, and before the year 2200"
+    act = Trusting(
+        **signature,
+        keys=np.array([form.key], np.uint64),
+        kind=form.kind,
+        value=value,
+        until=until,
+        last_trusted=form.last_trusted,
+    )
+    what = f"trusted until the end of {form.until}" if form.until else "no longer trusted"
+    return _Action(act, f"The {who} is {what}.")

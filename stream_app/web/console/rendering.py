@@ -10,14 +10,16 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from shillwatch.models.schema.fields import BUILT_IN, noun_of
 from shillwatch.models.sentences import counted, plural
 from shillwatch.replay.report import formats
 from shillwatch.stream_app.web.console.assets import asset_url
+from shillwatch.stream_app.web.console.sessions import Outcome, deciding_session, session_of
 from shillwatch.stream_app.web.site import Site
 
-NAME, DONE = "name", "done"  # the cookies: who is signed in, and what they have just done
+_ACTIONS = ("/decide", "/undo", "/trust")
 _OWN_PAGES = ("review", "campaign", *(link.name for link in BUILT_IN))
 
 
@@ -99,7 +101,7 @@ def templates() -> Environment:
         **{each.__name__: each for each in (moment, duration, heat, kind_name, counted, plural)},
         **{
             name: getattr(formats, name)
-            for name in ("percent", "decimal", "shortened", "plain_value")
+            for name in ("amount", "percent", "decimal", "shortened", "plain_value")
         },
     }
     for name in environment.list_templates():
@@ -108,25 +110,27 @@ def templates() -> Environment:
 
 
 def page(request: Request, template: str, status: int = 200, **context: Any) -> Response:
+    session = session_of(request)
+    return _page(request, template, status, session.take_outcome() if session else None, context)
+
+
+def _page(
+    request: Request, template: str, status: int, outcome: Outcome | None, context: dict[str, Any]
+) -> Response:
     site: Site = request.app.state.site
-    name, done = site.access.cookie(request, NAME), site.access.cookie(request, DONE)
-    html = (
-        templates()
-        .get_template(f"{template}.html")
-        .render(
-            context,
-            site=site,
-            name=name,
-            admitted=bool(name) or not site.access.needs_token,
-            may_decide=bool(name and site.live),
-            done=done if name else None,
-            here=own_address(request) if request.method == "GET" else "/",
-        )
+    session, here = session_of(request), own_address(request) if request.method == "GET" else "/"
+    frame = {
+        "site": site,
+        "session": session,
+        "admitted": bool(session) or not site.access.needs_token,
+        "may_decide": bool(deciding_session(request)),
+        "outcome": outcome,
+        "here": here,
+        "back": here,
+    }
+    return HTMLResponse(
+        templates().get_template(f"{template}.html").render(frame | context), status
     )
-    response = HTMLResponse(html, status)
-    if done:
-        site.access.drop_cookie(response, DONE)
-    return response
 
 
 def own_address(request: Request) -> str:
@@ -134,7 +138,19 @@ def own_address(request: Request) -> str:
     return request.scope["path"] + (f"?{query}" if query else "")
 
 
-def error_page(request: Request, error: HTTPException) -> Response:
-    if error.status_code == 401:
-        return redirect(url("/sign-in", back=request.method == "GET" and own_address(request)))
-    return page(request, "error", error.status_code, message=error.detail)
+async def error_page(request: Request, error: HTTPException) -> Response:
+    """It reads no store, which may be the trouble. An action's note is on it."""
+    status, path = error.status_code, request.scope["path"]
+    if request.method != "POST" or path not in _ACTIONS or status == 413:
+        if status == 401:
+            return redirect(url("/sign-in", back=request.method == "GET" and own_address(request)))
+        return _page(request, "error", status, None, {"message": error.detail})
+    try:
+        form = {name: str(value) for name, value in (await request.form()).items()}
+    except (HTTPException, ClientDisconnect, RuntimeError):  # the form itself is at fault
+        form = {}
+    shown = {"back": local_path(form.get("back", "/")), "unsaved": form.pop("note", "")}
+    if status == 401:
+        return _page(request, "sign_in", status, None, shown | {"given": "", "problem": None})
+    again = {"message": error.detail, "action": path, "fields": form, "is_unknown": status >= 500}
+    return _page(request, "unsaved", status, None, shown | again)

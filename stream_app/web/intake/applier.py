@@ -10,15 +10,16 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
-from typing import NamedTuple
 
 import msgspec
 import polars as pl
 
 from shillwatch.models.arrival.batch import Batch
 from shillwatch.models.arrival.erasure import Keeper
+from shillwatch.models.decisions import acts
 from shillwatch.models.detector import Detector
 from shillwatch.models.errors import UserError
 from shillwatch.models.schema.events import Review, decode_event
@@ -41,9 +42,7 @@ from shillwatch.stream_app.web.interpreter import shorten_pauses
 _CHECK_SECONDS = 1
 
 
-class Reply(NamedTuple):
-    answers: list[bytes]  # JSON, for each event
-    unsent: list[tuple[str, OutboxEntry]]  # what they left in the outbox, for the server to publish
+Unsent = list[tuple[str, OutboxEntry]]  # what was left in the outbox, for the server to publish
 
 
 class _Applier:
@@ -53,7 +52,8 @@ class _Applier:
         # Loads the Chinese dictionary, which the first such review would otherwise wait for.
         Batch(store.schema, event_frame(store.schema, [Review(review_id="-", text="很好")], 0.0))
 
-    def apply(self, messages: Sequence[Message]) -> Reply:
+    def apply(self, messages: Sequence[Message]) -> list[bytes]:
+        """The answer to each, as JSON."""
         try:
             review_ids = self._process(messages)
         except StateReplaced:  # by a restore, whose models may reuse the versions that we hold
@@ -61,7 +61,17 @@ class _Applier:
             review_ids = self._process(messages)
         rows = self._store.rows("reviews", review_keys(review_ids))
         answers = answers_from(self._store.schema, rows, review_ids)
-        return Reply(list(map(msgspec.json.encode, answers)), [])
+        return list(map(msgspec.json.encode, answers))
+
+    def perform(self, act: acts.Act) -> bool:
+        try:
+            self._store.check()  # or it would be refused by a state that is no more
+        except StateReplaced:
+            self._detector = self._new_detector()
+        return acts.perform(self._store, self._detector, act)
+
+    def take_unsent(self) -> Unsent:
+        return []
 
     def _process(self, messages: Sequence[Message]) -> pl.Series:
         try:
@@ -78,7 +88,8 @@ class _Applier:
 
 
 class _LoggingApplier(_Applier):
-    """Kafka comes first, so that whatever is in Redis can be rebuilt from the log."""
+    """Kafka comes first, so that whatever is in Redis can be rebuilt from the log. But an act may
+    be refused, so its events follow the commit, through the outbox."""
 
     def __init__(self, settings: Settings) -> None:
         self._publisher, self._redis = Publisher(settings), open_reconciled(settings, pinned=True)
@@ -87,15 +98,17 @@ class _LoggingApplier(_Applier):
             self._redis, lambda kept: self._publisher.publish(tombstone_messages(settings, kept))
         )
 
-    def apply(self, messages: Sequence[Message]) -> Reply:
+    def apply(self, messages: Sequence[Message]) -> list[bytes]:
         if time.monotonic() >= self._check_at:
             self._redis.connection.refuse_eviction()
             self._check_at = time.monotonic() + _CHECK_SECONDS
         self._publisher.publish(messages)
-        answers, _ = super().apply(messages)
+        return super().apply(messages)
+
+    def take_unsent(self) -> Unsent:
         unsent = list(self._redis.unsent)
         self._redis.unsent.clear()
-        return Reply(answers, unsent)
+        return unsent
 
 
 _applier: _Applier  # of this process
@@ -116,11 +129,22 @@ def start(settings: Settings) -> None:
     shorten_pauses()
 
 
-def apply(messages: Sequence[Message]) -> Reply:
-    """Raises only UserError. After anything unforeseen the process ends, and the server with it."""
+def apply(messages: Sequence[Message]) -> tuple[list[bytes], Unsent]:
+    with _ending_on_the_unforeseen():
+        return _applier.apply(messages), _applier.take_unsent()
+
+
+def perform(act: acts.Act) -> tuple[bool, Unsent]:
+    with _ending_on_the_unforeseen():
+        return _applier.perform(act), _applier.take_unsent()
+
+
+@contextmanager
+def _ending_on_the_unforeseen() -> Iterator[None]:
+    """The server ends with this process."""
     try:
-        return _applier.apply(messages)
-    except UserError:
+        yield
+    except (UserError, acts.Stale):
         raise
     except Exception as error:
         logs.failure(error)

@@ -14,10 +14,10 @@ from typing import NamedTuple
 
 import msgspec
 
+from shillwatch.models.decisions.acts import Act
 from shillwatch.models.errors import UserError
 from shillwatch.stream_app.kafka.event_messages import event_message
 from shillwatch.stream_app.kafka.publisher import Message
-from shillwatch.stream_app.redis.commit import OutboxEntry
 from shillwatch.stream_app.settings import Settings
 from shillwatch.stream_app.web.intake import applier
 from shillwatch.stream_app.web.intake.parsing import Posted, Stamps
@@ -36,9 +36,7 @@ class _Request(NamedTuple):
 
 
 class Intake:
-    def __init__(
-        self, settings: Settings, on_unsent: Callable[[list[tuple[str, OutboxEntry]]], None]
-    ) -> None:
+    def __init__(self, settings: Settings, on_unsent: Callable[[applier.Unsent], None]) -> None:
         self.stamps = Stamps()
         self._settings, self._on_unsent = settings, on_unsent
         self._waiting: deque[_Request] = deque()
@@ -79,17 +77,29 @@ class Intake:
         except TimeoutError:  # the producer keeps trying for longer than a caller should wait
             raise Refusal(503, "The store does not answer. Send this again later") from None
 
+    async def perform(self, act: Act) -> bool:
+        """False if it had been performed already. Raises Stale, or a Refusal if that is unknown."""
+        try:
+            async with asyncio.timeout(MAX_WAIT_SECONDS):
+                is_new, unsent = await asyncio.wrap_future(self._pool.submit(applier.perform, act))
+        except TimeoutError:
+            raise Refusal(503, "The store does not answer") from None
+        except BrokenExecutor:
+            raise Refusal(503, _STOPPED) from None
+        self._on_unsent(unsent)
+        return is_new
+
     async def _apply_waiting(self) -> None:
         loop = asyncio.get_running_loop()
         while self._waiting:
             requests, messages = self._next_batch()
             try:
-                reply = await loop.run_in_executor(self._pool, applier.apply, messages)
+                answers, unsent = await loop.run_in_executor(self._pool, applier.apply, messages)
             except (UserError, BrokenExecutor) as error:
                 self._refuse(requests, str(error) if isinstance(error, UserError) else _STOPPED)
             else:
-                self._on_unsent(reply.unsent)
-                self._answer(requests, reply.answers)
+                self._on_unsent(unsent)
+                self._answer(requests, answers)
 
     def _next_batch(self) -> tuple[list[_Request], list[Message]]:
         requests: list[_Request] = []

@@ -1,4 +1,4 @@
-"""Open alerts of every kind, by falling score, filtered and in pages."""
+"""Open alerts of every kind, by falling score, and filtered."""
 
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
@@ -14,13 +14,13 @@ from shillwatch.models.graph.nodes import DAY
 from shillwatch.models.schema.fields import PRODUCT
 from shillwatch.models.schema.ids import field_key
 from shillwatch.models.schema.messages import Alert, AlertKind
-from shillwatch.models.state.rows import Kind, is_open
+from shillwatch.models.state.rows import Hit, Kind, is_open
 from shillwatch.models.state.store import Notices
 from shillwatch.stream_app.web.queries.columns import among, highest
 from shillwatch.stream_app.web.queries.view import View
+from shillwatch.stream_app.web.refusal import Refusal
 
 _SURGE_WAITS = 7 * DAY
-CURSOR_PATTERN = "^[0-9a-f]{24}$"
 # `waiting` alerts are the open ones that still need a person.
 Showing = Literal["open", "waiting"]
 
@@ -32,6 +32,7 @@ class AlertFilter:
     status: Showing = "open"
     kind: AlertKind | None = None
     product: str | None = None
+    rule: str | None = None
     since: float | None = None  # when the review was written
     until: float | None = None
 
@@ -44,31 +45,40 @@ class Place(NamedTuple):
     kind: AlertKind
     position: int
 
-    @property
-    def cursor(self) -> str:
-        return f"{int(np.float32(self.score).view(np.uint32)):08x}{self.key:016x}"
 
+class Alerted:
+    """The alerts that pass a filter."""
 
-class AlertPage(NamedTuple):
-    places: list[Place]
-    counts: dict[AlertKind, int]  # on all pages, whichever kind was asked for
-    next: str | None
+    def __init__(self, view: View, wanted: AlertFilter) -> None:
+        if wanted.kind not in (None, *view.alert_kinds):
+            raise Refusal(400, f"`kind` must be one of {', '.join(view.alert_kinds)}", "kind")
+        reviews = _passing_reviews(view, wanted)
+        found = {kind: _candidates(view, kind, wanted, reviews) for kind in view.alert_kinds}
+        # Of every kind, whichever was asked for.
+        self.counts = {kind: len(positions) for kind, (positions, _, _) in found.items()}
+        self._found = {kind: each for kind, each in found.items() if wanted.kind in (None, kind)}
+        self.total = sum(self.counts[kind] for kind in self._found)
 
+    def best(self, count: int, without: Keys) -> list[Place]:
+        places = []
+        for kind, (_, scores, keys) in self._found.items():
+            rest = np.flatnonzero(~among(keys, without))
+            places += self._places(kind, rest[highest(scores[rest], keys[rest], count)])
+        return sorted(places, reverse=True)[:count]
 
-def find_alerts(view: View, wanted: AlertFilter, after: str | None, limit: int) -> AlertPage:
-    """Pages follow a cursor, so deciding on one page makes the next skip nothing."""
-    reviews, counts = _passing_reviews(view, wanted), {}
-    places: list[Place] = []
-    for kind in view.alert_kinds:
-        positions, scores, keys = _candidates(view, kind, wanted, reviews)
-        counts[kind] = len(positions)
-        if wanted.kind in (None, kind):
-            first = _first(scores, keys, after, limit + 1)
-            columns = (column[first].tolist() for column in (scores, keys, positions))
-            places += [Place(score, key, kind, at) for score, key, at in zip(*columns, strict=True)]
-    places.sort(reverse=True)
-    more = len(places) > limit
-    return AlertPage(places[:limit], counts, places[limit - 1].cursor if more else None)
+    def still_among(self, keys: list[int]) -> list[Place]:
+        """In the order of the keys."""
+        wanted = np.array(keys, np.uint64)
+        places = {
+            place.key: place
+            for kind, (_, _, own) in self._found.items()
+            for place in self._places(kind, np.flatnonzero(among(own, wanted)))
+        }
+        return [places[key] for key in keys if key in places]
+
+    def _places(self, kind: AlertKind, chosen: Array) -> list[Place]:
+        columns = (column[chosen].tolist() for column in self._found[kind])
+        return [Place(score, key, kind, at) for at, score, key in zip(*columns, strict=True)]
 
 
 def _passing_reviews(view: View, wanted: AlertFilter) -> Array | None:
@@ -79,6 +89,13 @@ def _passing_reviews(view: View, wanted: AlertFilter) -> Array | None:
     if wanted.product:
         key = field_key(PRODUCT, wanted.product)
         tests.append((columns["product"] == np.uint64(key)) & bool(key))
+    if wanted.rule:
+        rules = {rule.name: rule.column for rule in view.schema.rules}
+        if wanted.rule not in rules:
+            raise Refusal(400, "No rule of this name is declared", "rule")
+        tests.append(columns[rules[wanted.rule]] == Hit.YES)
+    if wanted.since is not None or wanted.until is not None:
+        tests.append(~columns["undated"])
     if wanted.since is not None:
         tests.append(columns["time"] >= wanted.since)
     if wanted.until is not None:
@@ -109,14 +126,6 @@ def _candidates(
         keys, theirs = subjects["key"][positions], view.keys_of(kind)[reviews]
         positions = positions[among(keys, theirs[among(theirs, keys)])]
     return positions, subjects["verdict"]["score"][positions], subjects["key"][positions]
-
-
-def _first(scores: Array, keys: Keys, after: str | None, count: int) -> Array:
-    rest = np.arange(len(keys))
-    if after:
-        score, key = np.uint32(int(after[:8], 16)).view(np.float32), np.uint64(int(after[8:], 16))
-        rest = np.flatnonzero((scores < score) | ((scores == score) & (keys < key)))
-    return rest[highest(scores[rest], keys[rest], count)]
 
 
 def alerts_at(view: View, places: list[Place]) -> list[Alert]:

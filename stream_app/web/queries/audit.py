@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import betaincinv
 
 from shillwatch.models.state.rows import FAKE
-from shillwatch.stream_app.web.queries.cases import Case, case_by_key
+from shillwatch.stream_app.web.queries.columns import highest
 from shillwatch.stream_app.web.queries.view import View
 
 _TAIL = 0.025
@@ -37,13 +37,11 @@ class Estimate:
         return float(low), float(high)
 
 
-def next_draw(view: View) -> Case | None:
-    """Every review has a fixed random place in the order, so a reload cannot skip a hard one."""
-    columns = view.columns
-    if not columns["undecided"].any():
-        return None
-    first = np.argmin(np.where(columns["undecided"], columns["draw"], np.float32(2)))
-    return case_by_key(view, "review", int(columns["key"][first]))
+def next_draws(view: View, count: int) -> list[int]:
+    """Their keys. Each review has a fixed random place, so a reload cannot skip a hard one."""
+    pool = np.flatnonzero(view.columns["undecided"])
+    keys = view.columns["key"][pool]
+    return keys[highest(-view.columns["draw"][pool], keys, count)].tolist()
 
 
 def estimates(view: View) -> dict[str, Estimate]:

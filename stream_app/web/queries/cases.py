@@ -6,15 +6,18 @@ from typing import Literal
 
 import msgspec
 import numpy as np
+import polars as pl
 
-from shillwatch.models.alerts.outgoing import alert_id, iso_times
+from shillwatch.models.alerts.outgoing import alert_id, iso_times, review_alerts_of
 from shillwatch.models.alerts.ratings import rating_with_and_without
 from shillwatch.models.alerts.subjects import subject_alerts
-from shillwatch.models.arrays import Array
-from shillwatch.models.schema.fields import Field
+from shillwatch.models.arrays import Array, Rows
+from shillwatch.models.schema.fields import PRODUCT, Field
 from shillwatch.models.schema.ids import field_key, review_key
 from shillwatch.models.schema.messages import Alert
+from shillwatch.models.state.campaign_history import campaign_history
 from shillwatch.models.state.rows import FAKE, GENUINE, is_open
+from shillwatch.models.state.store import Notices
 from shillwatch.stream_app.web.queries.columns import distinct_keys, highest
 from shillwatch.stream_app.web.queries.reviews import StoredReview, stored_reviews
 from shillwatch.stream_app.web.queries.view import View
@@ -29,7 +32,8 @@ class Summary(msgspec.Struct, kw_only=True):
     `reported` are labelled fake and `cleared` genuine, by the filter or an analyst. `flagged`
     counts those that are flagged and have no label. `score` is the mean of all scores, and
     `rating_without` leaves out the reported and the flagged. `links` counts the different values
-    of each declared link.
+    of each declared link. With `undated`, `first` and `last` are made up. A `closed` campaign
+    has the reviews that it ever had.
     """
 
     kind: str
@@ -47,9 +51,12 @@ class Summary(msgspec.Struct, kw_only=True):
     rating_without: float | None
     first: str
     last: str
+    undated: bool
     trusted: bool
     trusted_until: str | None
     alert: Alert | None
+    closed: bool
+    merged_into: str | None
 
 
 @dataclass(frozen=True)
@@ -58,6 +65,7 @@ class Case:
     kind: str
     key: int
     members: Array  # never empty
+    closed: bool = False  # a campaign that sweeps have dissolved or merged
 
     @property
     def id(self) -> str:
@@ -79,21 +87,47 @@ class Case:
         an account or a source may have honest reviews too."""
         if self.kind == "review":
             return self.members
+        if self.closed or self.link == PRODUCT:
+            return self.members[:0]
         accused = (
             self.column("label") != GENUINE if self.kind == "campaign" else self.column("suspect")
         )
         return self.members[accused & (self.column("analyst") == 0)]
 
     def reviews(self, order: Order, offset: int, limit: int) -> dict[int, StoredReview]:
+        return stored_reviews(self.view.schema, self.view.store, self.rows(order, offset, limit))
+
+    def rows(self, order: Order, offset: int, limit: int) -> Rows:
         values = self.column("time" if order == "newest" else "score")
         shown = highest(values, self.column("key"), offset + limit)[offset:]
-        return stored_reviews(
-            self.view.schema, self.view.store, self.view.rows(self.members[shown])
-        )
+        return self.view.rows(self.members[shown])
 
-    def review(self) -> StoredReview | None:
-        """None if it was erased a moment ago."""
-        return next(iter(self.reviews("newest", 0, 1).values()), None)
+    def former_members(self) -> Array:
+        """The reviews that have left an open campaign."""
+        if self.kind != "campaign" or self.closed:
+            return self.members[:0]
+        left = self.view.posted(campaign_history(self.view.store, self.key)[0])
+        return np.setdiff1d(left, self.members)
+
+    def merged_into(self) -> str | None:
+        """One that has come back may have merged more than once."""
+        others = campaign_history(self.view.store, self.key)[1] if self.closed else []
+        now = self.column("campaign")
+        key = max(others, key=lambda other: int((now == np.uint64(other)).sum()), default=0)
+        return alert_id("campaign", key) if key else None
+
+    def alert(self) -> Alert | None:
+        if self.kind == "review":
+            rows = self.view.rows(self.members)
+            alerts = (
+                review_alerts_of(Notices(self.view.schema, rows, pl.Series([self.id])))
+                if is_open(rows["verdict"])[0]
+                else []
+            )
+        else:
+            rows = self.view.subject(self.key)
+            alerts = subject_alerts(self.view.store, rows.compress(is_open(rows["verdict"])))
+        return next(iter(alerts), None)
 
     def counts(self) -> dict[str, int]:
         labels = self.column("label")
@@ -106,9 +140,11 @@ class Case:
 
     def summary(self, now: float) -> Summary:
         flagged, times = self.column("flagged"), self.column("time")
+        if not (undated := self.column("undated")).all():
+            times = times[~undated]
         first, last = iso_times(np.array([times.min(), times.max()]))
         subject = self.view.subject(self.key)
-        until, alerted = subject["until"][0], is_open(subject["verdict"])[0]
+        until = subject["until"][0]
         declared = [link for link in self.view.schema.links if not link.is_built_in]
         tenths = self.column("rating")
         rating, rating_without = rating_with_and_without(
@@ -130,15 +166,20 @@ class Case:
             rating_without=rating_without,
             first=first,
             last=last,
+            undated=bool(undated.all()),
             trusted=bool(until > now),
             trusted_until=iso_times(subject["until"])[0] if now < until < np.inf else None,
-            alert=subject_alerts(self.view.store, subject)[0] if alerted else None,
+            alert=self.alert(),
+            closed=self.closed,
+            merged_into=self.merged_into(),
         )
 
 
 def case_by_key(view: View, kind: str, key: int) -> Case | None:
     members = view.members(kind, key)
-    return Case(view, kind, key, members) if len(members) else None
+    if closed := kind == "campaign" and not len(members):
+        members = np.sort(view.posted(campaign_history(view.store, key)[0]))
+    return Case(view, kind, key, members, closed) if len(members) else None
 
 
 def find_case(view: View, kind: str, id_: str) -> Case | None:
@@ -147,6 +188,11 @@ def find_case(view: View, kind: str, id_: str) -> Case | None:
         return case_by_key(view, kind, field_key(link, id_) if link else review_key(id_))
     match = _ALERT_ID.fullmatch(id_)
     return case_by_key(view, kind, int(match[1], 16)) if match else None
+
+
+def case_of_alert(view: View, id_: str) -> Case | None:
+    match = _ALERT_ID.fullmatch(id_)
+    return case_by_key(view, id_.rpartition("-")[0], int(match[1], 16)) if match else None
 
 
 def groups_of(review: Case) -> list[Case]:

@@ -23,12 +23,13 @@ _AS_STORED = (
     "key",
     "version",
     "time",
+    "undated",
+    "length",
     "campaign",
     "rating",
     "filter",
     "analyst",
     "analyst_time",
-    "rewritten",
     "audited",
     "prompted",
 )
@@ -65,7 +66,8 @@ _COLUMNS: dict[str, Callable[[Rows], Array]] = {
 class Columns:
     def __init__(self, schema: Schema, table: KeyedRows) -> None:
         self._table = table
-        self._readers = _COLUMNS | {link.column: itemgetter(link.column) for link in schema.links}
+        declared = (field.column for field in (*schema.links, *schema.rules))
+        self._readers = _COLUMNS | {column: itemgetter(column) for column in declared}
         blank = np.zeros(1, review_type(schema))
         self._arrays = {name: read(blank).copy() for name, read in self._readers.items()}
         self.catch_up()

@@ -51,7 +51,7 @@ class Neighbourhood:
     edges: list[Edge]
 
 
-def links_of(case: Case) -> dict[str, Array]:
+def links_of(case: Case, now: float) -> dict[str, Array]:
     """For an account, other accounts' reviews that share something with its own, by what."""
     if case.kind != "user":
         return {}
@@ -60,6 +60,7 @@ def links_of(case: Case) -> dict[str, Array]:
     for link in (link for link in view.schema.links if link.kind == "source"):
         keys = np.unique(case.column(link.column))
         keys = keys[view.store.counts(keys)[:, COUNTERS.index("reviews")] <= GATEWAY_REVIEWS]
+        keys = keys[view.subjects.get(keys)["until"] <= now]  # nor does sharing a trusted one
         sharing[link.noun] = among(columns[link.column], keys)
     copies = [among(columns[band.scope], case.column(band.scope)) for band in COPY_NODES]
     sharing |= {
@@ -70,12 +71,14 @@ def links_of(case: Case) -> dict[str, Array]:
     return {what: np.flatnonzero(shared & others) for what, shared in sharing.items()}
 
 
-def linked_accounts(case: Case, links: dict[str, Array], count: int) -> tuple[list[Account], int]:
+def linked_accounts(
+    case: Case, links: dict[str, Array], offset: int, count: int
+) -> tuple[list[Account], int]:
     """The accounts with the most expected fakes among the linking reviews, and how many exist."""
     view = case.view
     reviews = _union(list(links.values())) if links else case.members
-    nodes, total = _leading(view, USER, reviews, count, case.key)
-    keys = _keys(nodes)
+    nodes, total = _leading(view, USER, reviews, offset + count, case.key)
+    keys = _keys(nodes := nodes[offset:])
     counts = view.store.counts(keys)[:, [COUNTERS.index("reviews"), COUNTERS.index("reported")]]
     linked = {what: among(keys, view.columns["user"][rows]) for what, rows in links.items()}
     accounts = [

@@ -12,7 +12,7 @@ from shillwatch.models.schema.fields import IP, PRODUCT, USER, Schema
 from shillwatch.models.schema.ids import canonical_ids, review_key
 from shillwatch.models.schema.messages import Verdict
 from shillwatch.models.state.attributes import attribute_values
-from shillwatch.models.state.rows import FAKE, GENUINE, State, is_open
+from shillwatch.models.state.rows import FAKE, GENUINE, Hit, State, is_open
 from shillwatch.models.state.store import Notices, Store
 
 Decision = Literal["fake", "genuine"] | None
@@ -30,6 +30,8 @@ class StoredReview(Verdict, kw_only=True):
     rating: float | None
     text: str | None
     posted: str
+    undated: bool  # `posted` is made up
+    rules: list[str]  # the names of those that it met
     arrival_score: float
     model_score: float
     filter: Decision
@@ -59,6 +61,8 @@ def stored_reviews(schema: Schema, store: Store, rows: Rows) -> dict[int, Stored
         "rating": [tenths / 10 or None for tenths in rows["rating"].tolist()],
         "text": content["text"].to_list(),
         "posted": iso_times(rows["time"]),
+        "undated": rows["undated"].tolist(),
+        "rules": [[r.name for r in schema.rules if row[r.column] == Hit.YES] for row in rows],
         "arrival_score": verdicts["arrival_score"].astype(float).round(5).tolist(),
         "model_score": verdicts["model_score"].astype(float).round(5).tolist(),
         "filter": list(map(_DECISIONS.get, rows["filter"].tolist())),

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shillwatch.models.arrays import Array, Rows
+from shillwatch.models.arrays import Array, Keys, Rows
 from shillwatch.models.detector import Detector
 from shillwatch.models.learning.model import Registry
 from shillwatch.models.schema.fields import Field, Schema
@@ -12,6 +12,7 @@ from shillwatch.models.schema.ids import canonical_ids
 from shillwatch.models.state.keyed_rows import KeyedRows
 from shillwatch.models.state.store import Store
 from shillwatch.stream_app.web.queries.columns import Columns
+from shillwatch.stream_app.web.queries.ledger import Ledger
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class View:
     reviews: KeyedRows
     subjects: KeyedRows
     columns: Columns
+    ledger: Ledger
     models: Registry
     detector: Detector  # for dry runs
 
@@ -44,10 +46,14 @@ class View:
         if not key or kind not in self.case_kinds:
             return np.zeros(0, np.int64)
         if kind == "review":
-            found = self.reviews.find(np.array([key], np.uint64))
-            found = found[found >= 0]
-            return found[self.columns["posted"][found]]
+            return self.posted(np.array([key], np.uint64))
         return np.flatnonzero(self.keys_of(kind) == np.uint64(key))
+
+    def posted(self, keys: Keys) -> Array:
+        """The positions of those of these reviews that are stored, and not erased."""
+        found = self.reviews.find(keys)
+        found = found[found >= 0]
+        return found[self.columns["posted"][found]]
 
     def rows(self, positions: Array) -> Rows:
         return self.reviews.all.take(positions)

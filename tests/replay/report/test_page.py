@@ -56,8 +56,11 @@ def test_the_page_shows_grades_plots_and_suspects(show, findings):
         "Calibration",
         "Quality over time",
         "First-time accounts",
+        "Timeline",
+        "Flag rate by rating",
         "Score distribution",
     ]
+    assert "the alert threshold is 0.50" in page.inner_text("main")
     best = findings.reviews.filter(~pl.col("reported")).top_k(1, by="score")["review_id"].item()
     first_row = section(page, "Top reviews").locator("tbody tr").first.inner_text()
     assert best in first_row

@@ -24,9 +24,11 @@ from shillwatch.models.schema.ids import field_key, review_key
 from shillwatch.models.state.rows import State, copy_by_name
 from shillwatch.models.state.trail import read_trail
 from shillwatch.replay.snapshot import load_snapshot
+from shillwatch.stream_app.live.desk import MemoryDesk
 from shillwatch.stream_app.live.mirror import Mirror
 from shillwatch.stream_app.redis import migration, open_store
 from shillwatch.stream_app.redis.connection import Connection
+from shillwatch.stream_app.settings import Settings
 from shillwatch.stream_app.web.access import Access
 from shillwatch.stream_app.web.app import create_app
 from shillwatch.stream_app.web.reader import MemoryRows, Reader
@@ -76,7 +78,9 @@ def comparable(answer):
 
 
 def assert_whole(store, rows):
-    site = Site("test", Reader(store, rows), Access(None, "test"), None)
+    site = Site(
+        "test", Reader(store, rows), Access(Settings(_env_file=None)), None, MemoryDesk(), "test"
+    )
     api = TestClient(create_app(site), base_url="http://127.0.0.1")
     answers = json.loads(lzma.decompress((FOLDER / "answers.json.xz").read_bytes()))
     assert len(answers) > 700

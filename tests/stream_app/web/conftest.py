@@ -24,6 +24,7 @@ from shillwatch.replay.runner import Replay
 from shillwatch.replay.simulator import SimulationOptions, simulate
 from shillwatch.replay.snapshot import load_snapshot, save_snapshot
 from shillwatch.stream_app.kafka.clients import open_consumer
+from shillwatch.stream_app.live.desk import MemoryDesk
 from shillwatch.stream_app.redis.connection import Connection
 from shillwatch.stream_app.redis.restore import replace_state
 from shillwatch.stream_app.settings import Settings
@@ -68,7 +69,8 @@ def apply(store):
 @pytest.fixture(scope="session")
 def client_of():
     def client_of(store, token=None, hosts=()):
-        site = Site("test", Reader(store, MemoryRows(store)), Access(token, "test"), None)
+        access = Access(Settings(_env_file=None, token=token))
+        site = Site("test", Reader(store, MemoryRows(store)), access, None, MemoryDesk(), "test")
         return TestClient(create_app(site, hosts), base_url="http://127.0.0.1:8000")
 
     return client_of

@@ -35,7 +35,10 @@ def test_only_health_and_signing_in_need_no_token(locked):
     for path in PAGES:
         assert locked.get(path).headers["location"].startswith("/sign-in?back=%2F")
     for path in ("/decide", "/undo", "/trust"):
-        assert locked.post(path).headers["location"] == "/sign-in"
+        response = locked.post(path, data={"note": "Seen before"})
+        assert response.status_code == 401
+        assert 'action="/sign-in"' in response.text
+        assert "Seen before" in response.text
     assert locked.get("/healthz").json() == {"status": "ok"}
 
 

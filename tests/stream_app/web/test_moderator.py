@@ -2,15 +2,25 @@
 
 import json
 import re
-from urllib.parse import parse_qs, urlencode, urlsplit
+from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect
 
-TOKEN = "the-token-of-the-tests"
-HOSTILE = "<script>alert(1)</script><img src=x onerror=alert(2)> =1+1 {{7*7}} [red] \x1b[31m\"'>"
+from tests.stream_app.web.browsing import (
+    TOKEN,
+    click,
+    go,
+    open_first,
+    queued,
+    shown_id,
+    sign_in,
+    signed_in,
+    told,
+    write_note,
+)
 
-expect.set_options(timeout=30_000)
+HOSTILE = "<script>alert(1)</script><img src=x onerror=alert(2)> =1+1 {{7*7}} [red] \x1b[31m\"'>"
 
 
 @pytest.fixture(scope="module")
@@ -21,36 +31,8 @@ def server(serving, snapshot):
 
 @pytest.fixture
 def page(browser, server):
-    """Signed in, on the queue. No page may cause an error, a dialog or a request elsewhere."""
-    faults = []
-    with browser.new_context(base_url=server.url) as context:
-        page = context.new_page()
-        page.on("pageerror", faults.append)
-        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.on("console", lambda message: faults.append(message.text))
-        page.on("request", lambda r: r.url.startswith(server.url) or faults.append(r.url))
-        page.goto("/")
-        page.get_by_label("Your name").fill("Moderator One")
-        page.get_by_label("Access token").fill(TOKEN)
-        go(page, "Enter")
+    with signed_in(browser, server, "Moderator One") as page:
         yield page
-    assert faults == []
-
-
-def go(page, key):
-    with page.expect_navigation():
-        page.keyboard.press(key)
-
-
-def shown_id(page):
-    return parse_qs(urlsplit(page.url).query)["id"][0]
-
-
-def open_first(page, kind):
-    page.goto(f"/?kind={kind}")
-    page.keyboard.press("j")
-    go(page, "Enter")
-    return shown_id(page)
 
 
 def test_open_the_queue_read_a_campaign_overturn_a_review_and_see_the_retraction(page, server):
@@ -112,7 +94,7 @@ def test_the_queue_is_worked_through_by_keys(page, server):
     go(page, "n")
     assert shown_id(page) == ids[3]
     go(page, "1")
-    assert page.url.endswith("/?kind=review")
+    assert queued(page)[:3] == [ids[0], ids[2], ids[3]]
 
 
 def test_a_whole_campaign_is_confirmed_and_undone_and_earlier_decisions_stand(page, server):
@@ -160,10 +142,10 @@ def test_a_group_that_has_grown_is_not_decided_unseen(page, server):
     page.goto("/user?id=grower")
     reported("unseen")
     go(page, "g")
-    expect(page.get_by_role("status")).to_contain_text("has grown")
-    assert server.get("/v1/users/grower")["cleared"] == 0
-    go(page, "g")
-    assert server.get("/v1/users/grower")["cleared"] == 2
+    assert [server.get(f"/v1/reviews/{id_}")["analyst"] for id_ in ("seen", "unseen")] == [
+        "genuine",
+        None,
+    ]
 
 
 def test_a_decision_outranks_an_earlier_one_that_is_dated_in_the_future(page, server):
@@ -173,7 +155,7 @@ def test_a_decision_outranks_an_earlier_one_that_is_dated_in_the_future(page, se
     go(page, "g")
     assert server.get("/v1/reviews/ahead")["analyst"] == "genuine"
     go(page, "u")
-    assert server.get("/v1/reviews/ahead")["analyst"] is None
+    assert server.get("/v1/reviews/ahead")["analyst"] == "fake"
 
 
 def test_a_gateway_is_trusted_until_a_date(page, server):
@@ -184,7 +166,10 @@ def test_a_gateway_is_trusted_until_a_date(page, server):
     go(page, "Enter")
     found = server.get(f"/v1/ips/{ip}")
     assert (found["trusted_until"], found["alert"]) == ("2150-07-01T00:00:00Z", None)
-    expect(page.locator(".steps")).to_contain_text("Trusted until 2150-06-30 · Moderator One")
+    expect(page.locator(".steps")).to_contain_text(
+        "Trusted until the end of 2150-06-30 · Moderator One"
+    )
+    expect(page.locator(".heading .tag.good")).to_have_text("Trusted until the end of 2150-06-30")
     assert server.messages("alerts", {"subject": ip, "status": "retracted"})
     go(page, "u")
     assert not server.get(f"/v1/ips/{ip}")["trusted"]
@@ -196,6 +181,15 @@ def test_the_audit_draws_blind_and_counts_decisions(page, server):
     for key in "gfg":
         expect(page.locator(".score")).to_have_count(0)
         drawn.append(page.locator("#drawn .id").inner_text())
+        page.keyboard.press("j")
+        go(page, "Enter")  # to its account
+        expect(page.locator("#around")).to_contain_text("The drawn one")
+        assert not re.search(
+            "score |Flagged|Open alert", page.locator("main .columns > div").first.inner_html()
+        )
+        assert all(
+            link.get_attribute("href").startswith("/audit") for link in page.locator("main a").all()
+        )
         go(page, key)
     events = server.messages("events", {"audit": True}, 3)
     assert {e["review_id"]: e["label"] for e in events} == dict(
@@ -205,6 +199,92 @@ def test_the_audit_draws_blind_and_counts_decisions(page, server):
     assert [sum(map(int, column)) for column in zip(*tallies, strict=True)] == [1, 3]
     go(page, "u")
     expect(page.locator("#drawn .id")).to_have_text(drawn[-1])
+
+
+def test_a_note_in_the_queue_is_only_text_and_goes_with_the_chosen_row(page, server):
+    page.goto("/?kind=review")
+    ids = queued(page)
+    for key in "jj":
+        page.keyboard.press(key)
+    write_note(page, "fgu, a guest of the owner")
+    go(page, "f")
+    assert [server.get(f"/v1/reviews/{id_}")["analyst"] for id_ in ids[:3]] == [None, "fake", None]
+    assert server.messages("events", {"review_id": ids[1], "note": "fgu, a guest of the owner"})
+    expect(page.get_by_label("Why, for")).to_have_value("")
+
+
+@pytest.mark.parametrize("pause", [0, 150])
+def test_a_double_click_decides_one_review(page, server, pause):
+    page.goto("/?kind=review")
+    ids, box = queued(page), page.get_by_role("button", name="Fake").first.bounding_box()
+    page.mouse.move(box["x"] + 9, box["y"] + 9)
+    for count in (1, 2):
+        page.mouse.down(click_count=count)
+        page.mouse.up(click_count=count)
+        page.wait_for_timeout(pause)
+    expect(page.get_by_role("status")).to_contain_text(ids[0])
+    page.mouse.down(click_count=2)  # as if it had come after the next page
+    page.mouse.up(click_count=2)
+    page.goto("/decisions")
+    assert [server.get(f"/v1/reviews/{id_}")["analyst"] for id_ in ids[:2]] == ["fake", None]
+
+
+@pytest.mark.parametrize("scripts", [True, False])
+def test_a_note_outlives_an_edit_and_the_end_of_a_session(browser, server, scripts):
+    review = {"type": "review", "review_id": f"noted-{scripts}", "text": "At first"}
+    server.post(review)
+    with signed_in(browser, server, "Moderator One", java_script_enabled=scripts) as page:
+        page.goto(f"/review?id=noted-{scripts}")
+        page.get_by_label("Why, for").fill("A long reason")
+        server.post(review | {"text": "Now with a link"})
+        click(page, "Genuine")
+        assert "edited since you looked" in told(page)
+        page.context.clear_cookies()
+        page.wait_for_timeout(500)  # a second click at once would be a double click
+        click(page, "Genuine")
+        sign_in(page, "Moderator One")
+        assert "Nothing was changed" in told(page)
+        assert server.get(f"/v1/reviews/noted-{scripts}")["analyst"] is None
+        click(page, "Fake")
+        expect(page.locator(".steps q")).to_have_text("A long reason")
+        expect(page.locator(".steps blockquote")).to_contain_text("Now with a link")
+
+
+def test_the_history_and_the_export_keep_the_evidence_as_the_page_showed_it(page, server):
+    id_ = open_first(page, "review")
+    review = server.get(f"/v1/reviews/{id_}")
+    reasons = page.locator(".weights span").all_inner_texts()
+    alike = {name: review[name] for name in ("user_id", "ip", "product_id", "text", "rating")}
+    server.post([{"type": "review", "review_id": f"alike{n}"} | alike for n in range(9)])
+    go(page, "f")
+    assert page.locator(".weights span").all_inner_texts()[1:] != reasons
+    assert page.locator(".steps blockquote li").all_inner_texts()[-len(reasons) :] == reasons
+    exported = server.get("/export", kind="review", id=id_)
+    kept = exported["trail"][-1]["evidence"]
+    assert [reason["text"] for reason in kept["reasons"]] == reasons
+    for name in ("text", "score", "model_version", "revision"):
+        assert kept[name] == review[name]
+    assert exported["case"]["alert"]["subject"] == id_
+    server.post({"type": "erase", "user_id": review["user_id"]})
+    go(page, "3")
+    page.keyboard.press("j")
+    go(page, "Enter")
+    expect(page.locator("main")).to_contain_text("Erased at its author's request")
+    assert "Moderator One" in page.inner_text("main")
+    assert not any(each in page.content() for each in (id_, review["text"][:20], *reasons))
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_no_page_or_table_is_wider_than_a_phone(page, server, scheme):
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.emulate_media(color_scheme=scheme)
+    cases = [
+        f"/{kind}?id={open_first(page, kind)}" for kind in ("review", "user", "ip", "campaign")
+    ]
+    overflowing = "all => all.filter(e => e.scrollWidth > e.clientWidth + 1).map(e => e.innerText)"
+    for path in ("/", "/audit", "/decisions", "/overview", *cases):
+        page.goto(path)
+        assert page.locator("html, .card, .list").evaluate_all(overflowing) == [], path
 
 
 def test_search_and_export(page, server):

@@ -2,6 +2,7 @@
 
 import html
 import re
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -14,20 +15,23 @@ from shillwatch.models.learning.model import Registry
 from shillwatch.models.state.memory_store import MemoryStore
 from shillwatch.models.text.tokens import words
 from shillwatch.replay.snapshot import load_snapshot
-from shillwatch.stream_app.web.queries.audit import estimates, next_draw
+from shillwatch.stream_app.live.desk import MemoryDesk
+from shillwatch.stream_app.web.queries.audit import estimates, next_draws
 from shillwatch.stream_app.web.queries.cases import find_case
 from shillwatch.stream_app.web.queries.columns import highest
-from shillwatch.stream_app.web.queries.history import recent_deeds, review_history
+from shillwatch.stream_app.web.queries.deeds import latest_deeds
+from shillwatch.stream_app.web.queries.history import review_history
 from shillwatch.stream_app.web.queries.neighbours import (
     GATEWAY_REVIEWS,
     linked_accounts,
     links_of,
     neighbourhood,
 )
-from shillwatch.stream_app.web.queries.traffic import overview
+from shillwatch.stream_app.web.queries.overview import overview
 from shillwatch.stream_app.web.queries.word_weights import weighed_text
 from shillwatch.stream_app.web.reader import MemoryRows, Reader
-from tests.models.sites import merged, replayed, traffic
+from shillwatch.stream_app.web.walks import Walk
+from tests.models.sites import applied, merged, replayed, traffic
 from tests.models.sites import review as dated_review
 
 SECTIONS = ["/", "/?status=open", "/audit", "/decisions", "/overview", "/overview?days=0"]
@@ -51,7 +55,9 @@ def test_every_kind_of_link_leads_to_a_page(client):
     waiting, seen = [*SECTIONS, "/?kind=campaign"], {}
     while waiting:
         address = waiting.pop(0)
-        shape = re.sub(r"(id|after|product|offset)=[^&]*", r"\1", address)
+        shape = re.sub(
+            r"(id|after|product|offset|past|drawn|accounts|former)=[^&]*", r"\1", address
+        )
         if len(seen.setdefault(shape, set())) < 2 and address not in seen[shape]:
             seen[shape].add(address)
             response = client.get(address)
@@ -124,13 +130,13 @@ def test_accounts_are_linked_by_an_ip_or_a_copy_but_not_by_a_gateway(store, appl
         *(review(f"g{n}", user_id=f"g{n}", ip="192.0.2.2") for n in range(GATEWAY_REVIEWS)),
     )
     case = find_case(view_of(store), "user", "a")
-    accounts, total = linked_accounts(case, links_of(case), 10)
+    accounts, total = linked_accounts(case, links_of(case, NOW), 0, 10)
     assert {each.node.id: each.shares for each in accounts} == {
         "b": ["IP"],
         "c": ["text"],
     }
     assert total == 2
-    around = neighbourhood(case, links_of(case))
+    around = neighbourhood(case, links_of(case, NOW))
     names = {node.key: node.id for layer in around.layers for node in layer}
     assert {(names[edge.left], names[edge.right]) for edge in around.edges} == {
         *(("192.0.2.1", "a"), ("192.0.2.2", "a"), ("192.0.2.1", "b"), ("a", "p"), ("b", "p"))
@@ -160,17 +166,17 @@ def test_erasures_do_not_crowd_out_the_list_of_trusts(store, apply):
         {"type": "trust", "kind": "ip", "id": "192.0.2.1", "time": NOW},
         {"type": "erase", "user_id": "leaver", "time": NOW + 1},
     )
-    assert [deed.case.id for deed in recent_deeds(view_of(store), 0, 1)] == ["192.0.2.1"]
+    assert [deed.case.id for deed in latest_deeds(view_of(store), "", "", 0, 1)[0]] == ["192.0.2.1"]
 
 
 def test_the_overview_matches_a_plain_count(store, apply):
     rows = store.tables["reviews"].all
-    flagged = store.content(rows["key"][rows["verdict"]["flagged"]])["review_id"]
+    flagged = store.content(rows["key"][rows["verdict"]["model_flagged"]])["review_id"]
     apply(decision(flagged[0], "genuine"), *(decision(id_, "fake") for id_ in flagged[1:4]))
     recent = rows[rows["time"] > rows["time"].max() - 90 * DAY]
     apply(review("wild", time="2199-01-01"))
     view = view_of(store)
-    whole, period = overview(view, NOW, 0), overview(view, NOW, 90)
+    whole, period = overview(view, NOW, 0), overview(view, NOW, 90).traffic
     assert (whole.flags_decided, whole.flags_overturned) == (4, 1)
     flags = recent["verdict"]["model_flagged"]
     assert (period.reviews, period.flagged) == (len(recent), flags.sum())
@@ -182,13 +188,98 @@ def test_the_overview_matches_a_plain_count(store, apply):
         assert cost.alerts * period.days == pytest.approx((scores >= cost.threshold).sum())
 
 
+def test_only_the_models_flags_count_towards_the_overturn_rate(store, apply):
+    rows = store.tables["reviews"].all
+    missed = store.content(rows["key"][~rows["verdict"]["model_flagged"]])["review_id"][:5]
+    apply(*({"type": "label", "review_id": id_, "label": "fake"} for id_ in missed))
+    apply(*(decision(id_, "genuine") for id_ in missed))
+    assert overview(view_of(store), NOW, 0).flags_decided == 0
+
+
+@pytest.mark.parametrize(
+    ("days", "period", "rate"),
+    [
+        ([-20_000, *np.linspace(0, 10, 99)], 0, "10 a day, over 10 days"),
+        ([*range(60), *[200] * 70], 30, "2.3 a day, over 30 days"),
+        (np.linspace(9_000, 9_010, 50), 30, "5 a day, over 10 days"),
+    ],
+)
+def test_rates_are_over_the_period_whatever_the_dates(client_of, days, period, rate):
+    store = applied([dated_review(f"r{n}", float(day)) for n, day in enumerate(days)])
+    assert rate in client_of(store).get("/overview", params={"days": period}).text
+
+
+def test_a_dump_without_times_shows_no_dates(client_of):
+    events = traffic(text="none").events
+    client = client_of(replayed(events.with_columns(undated=pl.col("type") == "review")).store)
+    paths = ["/", "/audit", "/overview"]
+    for kind in ("review", "user", "ip", "campaign"):
+        (alert,) = client.get("/v1/alerts", params={"kind": kind, "limit": 1}).json()["alerts"]
+        paths.append(f"/{kind}?id={alert['subject']}")
+    for path in paths:
+        assert not re.search(r"20\d\d-\d\d-\d\d|\d a day", client.get(path).text), path
+
+
+def test_reasons_have_todays_counts(store, apply, client_of):
+    def on_the_ip(numbers):
+        for n in numbers:
+            apply(
+                review(f"r{n}", ip="192.0.2.1"),
+                {"type": "label", "review_id": f"r{n}", "label": "fake"},
+            )
+
+    on_the_ip(range(12))
+    apply(review("late", ip="192.0.2.1"))
+    on_the_ip(range(12, 19))
+    client = client_of(store)
+    assert "12 of 12 other reviews from this IP" in client.get("/v1/reviews/late").text
+    for path in ("/review?id=late", "/export?kind=review&id=late"):
+        assert "19 of 19 other reviews from this IP" in client.get(path).text
+
+
+def test_labels_of_one_time_by_different_people_are_different_decisions(store, apply, client_of):
+    for n in range(120):
+        apply(review(f"r{n}"), decision(f"r{n}", "fake", time=NOW, actor=f"Person {n}"))
+    client = client_of(store)
+    pages = "".join(client.get(f"/decisions?offset={offset}").text for offset in (0, 50, 100))
+    assert sorted(map(int, re.findall(r"Person (\d+)", pages))) == list(range(120))
+    assert re.findall(r"Person (\d+)", client.get("/decisions?who=son+119").text) == ["119"]
+    assert "No decision matches" in client.get("/decisions?what=trust").text
+
+
+def test_a_trusted_source_links_no_accounts_and_the_others_come_in_pages(store, apply, client_of):
+    apply(*(review(f"r{n}", user_id=f"u{n}", ip="192.0.2.1") for n in range(26)))
+    client = client_of(store)
+    pages = (client.get(f"/user?id=u0&accounts={offset}").text for offset in (0, 10, 20))
+    linked = [re.findall(r'id=(u\d+)"><bdi>', page.partition('id="linked"')[2]) for page in pages]
+    assert len({id_ for ids in linked for id_ in ids}) == 25
+    apply({"type": "trust", "kind": "ip", "id": "192.0.2.1"})
+    assert "No other account shares" in client_of(store).get("/user?id=u0").text
+
+
+def test_the_end_of_the_queue_and_an_empty_audit_say_what_they_are(store, client_of):
+    client = client_of(store)
+    page = client.get("/?kind=campaign").text
+    last = html.unescape(re.search(r'data-page="/(.*?)"', page)[1])
+    end = client.get(f"/next{last}&past={int(last[-16:], 16)}")
+    assert "You have reached the end" in end.text
+    assert "No reviews yet" in client_of(MemoryStore()).get("/audit").text
+    assert client.get("/v1/alerts", params={"after": "1" * 24}).json()["field"] == "after"
+
+
+@given(st.lists(st.integers(1, 40), max_size=40))
+def test_every_cursor_of_a_walk_stands_for_all_pages_before_it(sizes):
+    desk, cursors, ends = MemoryDesk(), [None], np.cumsum([0, *sizes])
+    for start, end in pairwise(ends):
+        cursors.append(Walk(desk, cursors[-1], 60).cursor_after(list(range(start, end))))
+    for cursor, end in zip(cursors, ends, strict=True):
+        assert sorted(Walk(desk, cursor, 60).shown) == list(range(end))
+
+
 def test_an_audit_estimates_the_fakes_that_are_left(store, apply, simulation):
     truth = dict(simulation.truth.select("review_id", "fake").iter_rows())
-    view, drawn = view_of(store), []
-    for _ in range(600):
-        case = next_draw(view)
-        drawn.append(case.id)
-        view.columns["undecided"][case.members] = False
+    keys = np.array(next_draws(view_of(store), 600), np.uint64)
+    drawn = store.content(keys)["review_id"].to_list()
     assert len(set(drawn)) == 600
     assert not simulation.truth.filter("reported", pl.col("review_id").is_in(drawn)).height
     apply(*(decision(id_, "fake" if truth[id_] else "genuine", audit=True) for id_ in drawn))

@@ -87,7 +87,7 @@ def test_a_moderator_goes_from_a_devices_alert_to_a_decision_and_a_trust(browser
         page.get_by_role("button", name="Trust", exact=True).click()
         expect(page.get_by_role("status")).to_contain_text("The device is trusted")
         page.goto("/decisions")
-        expect(page.get_by_role("link", name=alert["subject"])).to_be_visible()
+        expect(page.get_by_role("link", name=alert["subject"])).to_have_count(2)
         page.get_by_role("searchbox").fill(MARKUP)
         page.keyboard.press("Enter")
         expect(page.get_by_role("heading", level=1)).to_have_text(f"Seller {MARKUP}")

@@ -1,26 +1,32 @@
-// Keys and the place in the queue. Every page works without this script.
+// Keys, the place in the queue and the draft of a note. Every page works without this script.
 "use strict";
 
+const DOUBLE_CLICK_MS = 400;
 const all = (selector) => [...document.querySelectorAll(selector)];
-const rows = all("[data-row]");
-const here = location.pathname + location.search;
-const linkOf = (row) => row.querySelector("a");
-const focusedRow = () => document.activeElement.closest("[data-row]");
-
 const recall = (name) => JSON.parse(sessionStorage.getItem(name));
 const remember = (name, value) => sessionStorage.setItem(name, JSON.stringify(value));
+const allRows = () => all("[data-row]");
+const linkOf = (row) => row.querySelector("a");
+const isFree = (row) => !row.querySelector(".held");
+const focusedRow = () => document.activeElement.closest("[data-row]");
+const queuePage = () => document.getElementById("queue")?.dataset.page;
 
-function focusRow(index) {
-  const row = rows[Math.max(0, Math.min(index, rows.length - 1))];
+function focusRow(row) {
   if (!row) return;
   linkOf(row).focus({ preventScroll: true });
   row.scrollIntoView({ block: "nearest" });
 }
 
+function moveBy(step) {
+  const rows = allRows();
+  const row = focusedRow();
+  focusRow(row ? rows[rows.indexOf(row) + step] : (rows.find(isFree) ?? rows[0]));
+}
+
 // A key presses the control that names it. Undo is first of all for what was just done; other
 // keys go to the focused row's control, or to the page's own, and never to another row's.
 function controlFor(key) {
-  const controls = all("[data-key]").filter((each) => each.dataset.key === key && !each.hidden);
+  const controls = all("[data-key]").filter((each) => each.dataset.key === key);
   const row = focusedRow();
   return (
     controls.find((each) => each.closest(".done")) ??
@@ -31,18 +37,21 @@ function controlFor(key) {
 
 function onKey(event) {
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-  if (event.target.matches("input:not([type=checkbox]), select")) {
-    const finished = event.key === "Enter" && event.target.closest(".why");
-    if (event.key === "Escape" || finished) event.target.blur();
+  if (event.target.matches("input:not([type=checkbox]), select, textarea")) {
+    if (event.key === "Escape" || (event.key === "Enter" && event.target.closest(".why"))) {
+      event.preventDefault(); // or Enter would open the row that gets the focus back
+      const row = document.querySelector(".noted");
+      event.target.blur();
+      focusRow(row);
+      event.target.closest("[popover]")?.hidePopover();
+    }
     return;
   }
   const key = event.key.toLowerCase();
-  if (!keysOn.checked || (document.querySelector(":popover-open") && key !== "?")) return;
+  const isOff = localStorage.getItem("keys") === "off";
+  if (isOff || (document.querySelector(":popover-open") && key !== "?")) return;
   if (key === "escape") document.activeElement.blur();
-  if (key === "j" || key === "k") {
-    focusRow(rows.indexOf(focusedRow()) + (key === "j" ? 1 : -1));
-    return;
-  }
+  if (key === "j" || key === "k") return moveBy(key === "j" ? 1 : -1);
   const control = controlFor(key);
   if (!control || event.repeat) return; // a held key must not decide on a whole queue
   event.preventDefault();
@@ -50,41 +59,70 @@ function onKey(event) {
   else control.click();
 }
 
-// After a decision the page loads afresh. Come back to the same row, or to the one in its place.
+// After a decision the page loads afresh. Come back to the same row, or to the first after it that
+// is still there and that no colleague has. Rows are known by their links, never by their number.
 function keepPlace() {
+  const rows = allRows();
+  const here = queuePage() ?? location.pathname + location.search;
   const place = recall("place");
   // On a case's page a chosen row takes F and G from the case, so it is kept only between rows.
-  if (place?.page === here && (place.decided || !document.querySelector(".actions"))) {
-    const same = rows.findIndex((row) => linkOf(row).href === place.link);
-    focusRow(same >= 0 ? same : place.index);
+  if (place?.page === here && (place.decided || !document.querySelector(".heading.case"))) {
+    const [same, ...following] = place.links.map((link) => rows.find((row) => linkOf(row).href === link));
+    focusRow(same ?? following.find((row) => row && isFree(row)) ?? (queuePage() && rows.findLast(isFree)));
   }
   if (place) remember("place", { ...place, decided: false });
-  for (const type of ["focusin", "submit"]) {
-    document.addEventListener(type, ({ target }) => {
-      const row = target.closest("[data-row]");
-      if (!row) return;
-      const link = linkOf(row).href;
-      remember("place", { page: here, link, index: rows.indexOf(row), decided: type === "submit" });
-    });
-  }
+  const note = (element, decided) => {
+    const row = element?.closest("[data-row]");
+    const links = row && rows.slice(rows.indexOf(row)).map((each) => linkOf(each).href);
+    if (row) remember("place", { page: here, links, decided });
+  };
+  document.addEventListener("focusin", ({ target }) => note(target, false));
+  document.addEventListener("submit", ({ submitter }) => note(submitter, true));
 }
 
-// A case's page offers the alert that followed it in the queue, with the queue's filters.
+// A case's page goes on through the page of the queue that it was opened from.
 function followQueue() {
-  if (location.pathname === "/") {
-    const end = document.getElementById("next-page")?.href ?? location.href;
-    remember("queue", { page: here, links: [...rows.map((row) => linkOf(row).href), end] });
-    return;
-  }
-  const queue = recall("queue");
-  if (!queue) return;
-  document.querySelector("[data-key='1']")?.setAttribute("href", queue.page);
+  if (queuePage()) return remember("queue", queuePage());
+  const page = recall("queue");
+  if (!page || location.pathname === "/") return;
+  document.querySelector("[data-key='1']")?.setAttribute("href", page);
   const next = document.getElementById("next-alert");
-  const index = queue.links.indexOf(location.href);
-  if (next && index >= 0) {
-    next.href = queue.links[index + 1];
-    next.hidden = false;
+  if (next) next.search += `&${new URL(page, location).searchParams}`;
+}
+
+// The draft outlives whatever replaces the page, until the server says that it was saved.
+function keepNote() {
+  if (document.querySelector(".done.saved")) sessionStorage.removeItem(recall("sent note"));
+  sessionStorage.removeItem("sent note");
+  const field = document.querySelector(".why input");
+  const subject = document.querySelector(".heading.case h1, #drawn .id")?.textContent;
+  const draft = `note ${location.pathname} ${subject}`;
+  if (field) {
+    field.value ||= recall(draft) ?? "";
+    field.addEventListener("input", () => remember(draft, field.value));
+    field.addEventListener("focus", (event) => event.relatedTarget?.closest("[data-row]")?.classList.add("noted"));
+    field.addEventListener("blur", () => document.querySelector(".noted")?.classList.remove("noted"));
   }
+  document.addEventListener("submit", ({ target }) => {
+    const note = target.elements.note;
+    if (target.matches("[action='/sign-out']")) return sessionStorage.clear();
+    if (!note) return;
+    if (!field) return remember("sent note", recall("last draft"));
+    note.value ||= field.value; // a trust has a form of its own
+    remember(draft, note.value);
+    remember("sent note", draft);
+    remember("last draft", draft);
+  });
+}
+
+// The second half of a double click may land on the next page, where another row has moved up.
+function ignoreDoubleClick(event) {
+  if (!event.detail || !event.target.closest("button")?.form?.matches("[method=post]")) return;
+  const last = recall("click");
+  const now = { time: Date.now(), x: event.screenX, y: event.screenY };
+  const isAgain = last && now.time - last.time < DOUBLE_CLICK_MS && Math.hypot(now.x - last.x, now.y - last.y) < 5;
+  if (event.detail > 1 || isAgain) event.preventDefault();
+  else remember("click", now);
 }
 
 function submitOnce() {
@@ -92,15 +130,24 @@ function submitOnce() {
   document.addEventListener("submit", (event) => {
     if (sent) event.preventDefault();
     sent = true;
-    setTimeout(() => (sent = false), 3000);
+    setTimeout(() => (sent = false), 15000);
   });
   addEventListener("pageshow", () => (sent = false));
 }
 
-const keysOn = document.getElementById("keys-on");
-keysOn.checked = localStorage.getItem("keys") !== "off";
-keysOn.addEventListener("change", () => localStorage.setItem("keys", keysOn.checked ? "on" : "off"));
-document.addEventListener("keydown", onKey);
-keepPlace();
-followQueue();
+function offerKeys() {
+  const keysOn = document.getElementById("keys-on");
+  keysOn.checked = localStorage.getItem("keys") !== "off";
+  keysOn.addEventListener("change", () => localStorage.setItem("keys", keysOn.checked ? "on" : "off"));
+  document.addEventListener("keydown", onKey);
+}
+
+// These two are in place before the first button is drawn.
+document.addEventListener("click", ignoreDoubleClick, true);
 submitOnce();
+document.addEventListener("DOMContentLoaded", () => {
+  offerKeys();
+  keepPlace();
+  followQueue();
+  keepNote();
+});

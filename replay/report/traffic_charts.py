@@ -1,4 +1,4 @@
-"""The console's charts."""
+"""The charts that the report and the console share."""
 
 from datetime import UTC, datetime
 
@@ -7,7 +7,7 @@ from shillwatch.models.sentences import counted
 from shillwatch.replay.report.charts import Axis, Bars, Size, bar_chart
 from shillwatch.replay.report.formats import percent
 from shillwatch.replay.report.layout import Figure
-from shillwatch.stream_app.web.queries.traffic import Overview, Timeline
+from shillwatch.replay.report.traffic import SCORE_BINS, Timeline, Traffic
 
 WIDE = Size(1160, 240)
 _FEWEST_BARS = 12  # so that a short timeline does not have huge ones
@@ -38,14 +38,14 @@ def timeline_chart(timeline: Timeline, size: Size) -> Figure:
     return Figure("Timeline", chart, "")
 
 
-def stars_chart(period: Overview) -> Figure | None:
+def stars_chart(period: Traffic) -> Figure | None:
     if not any(rate is not None for rate in period.flag_rates):
         return None
     series = [
-        Bars(name, [rate or 0 for rate in rates])
-        for name, rates in (
-            ("Flagged by the model", period.flag_rates),
-            ("Reported or confirmed", period.report_rates),
+        Bars(name, [rate or 0 for rate in rates], style)
+        for name, rates, style in (
+            ("Flagged by the model", period.flag_rates, "medium"),
+            ("Reported or confirmed", period.report_rates, "high"),
         )
     ]
     title, up = "Flag rate by rating", Axis("Share of reviews", label=percent)
@@ -54,4 +54,19 @@ def stars_chart(period: Overview) -> Figure | None:
         bar_chart(title, list("12345"), series, "Stars", up),
         "If low ratings are flagged far more than they are reported, check that honest "
         "complaints are not being hit.",
+    )
+
+
+def score_distribution(histogram: dict[str, list[int]], when: str) -> Figure:
+    bars = [
+        Bars(name.capitalize(), [count / sum(counts) for count in counts])
+        for name, counts in histogram.items()
+        if any(counts)
+    ]
+    starts = [f"{number / SCORE_BINS:g}" for number in range(SCORE_BINS)]
+    title, up = "Score distribution", Axis("Share of the group", label=percent)
+    return Figure(
+        title,
+        bar_chart(title, starts, bars, f"Score, in steps of {1 / SCORE_BINS:g}", up),
+        f"Every review's score {when}, as if it had no label of its own.",
     )

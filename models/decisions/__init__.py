@@ -1,0 +1,1 @@
+"""What moderators do: each act is applied whole, to exactly what they saw, or not at all."""
