@@ -139,7 +139,7 @@ def _deal(found: Alerted, walk: Walk, held: dict[int, str]) -> list[Place]:
 
 
 def _count_afresh(view: View, places: list[Place], alerts: list[Alert]) -> None:
-    """A group's alert has the figures of its last revision. The page gives today's."""
+    """A group's alert has the counts of its last revision. The page gives today's."""
     columns = view.columns
     for kind in {place.kind for place in places} - {"review", PRODUCT.name}:
         keys = np.array([place.key for place in places if place.kind == kind], np.uint64)
@@ -150,4 +150,3 @@ def _count_afresh(view: View, places: list[Place], alerts: list[Alert]) -> None:
                 reported = int((columns["label"][own] == FAKE).sum())
                 flagged = int(columns["flagged"][own].sum()) - reported
                 alert.reasons = group_reasons(len(own), reported, flagged)
-                alert.score = float(columns["score"][own].mean())

@@ -179,6 +179,9 @@ def test_undo_takes_back_ones_own_act_and_restores_a_colleagues(one, two, server
 def test_two_moderators_are_led_to_different_cases_and_keep_their_rows(one, two, server):
     chosen = []
     for page in (one, two):
+        page.goto("/audit")
+    assert one.locator("#drawn .id").inner_text() != two.locator("#drawn .id").inner_text()
+    for page in (one, two):
         page.goto("/?kind=review")
         for key in "jjj":
             page.keyboard.press(key)
@@ -196,9 +199,6 @@ def test_two_moderators_are_led_to_different_cases_and_keep_their_rows(one, two,
             opened.append(shown_id(page))
     assert len(set(opened)) == 8
     assert opened[1] == chosen[1]
-    for page in (one, two):
-        page.goto("/audit")
-    assert one.locator("#drawn .id").inner_text() != two.locator("#drawn .id").inner_text()
 
 
 def test_a_walk_through_the_queue_shows_each_alert_once_while_scores_move(one, server, simulation):
@@ -246,8 +246,10 @@ def test_a_walk_through_the_queue_shows_each_alert_once_while_scores_move(one, s
         traffic.result()
     after = waiting()
     both = before.keys() & after.keys()
+    print(len(before),len(after),len(shown),len(by_api), len(both))
     assert sum(before[each]["score"] != after[each]["score"] for each in both) > 10
     # One that was retracted and raised again may have been away when its turn came.
+    print(len(before),len(after),len(shown),len(by_api))
     throughout = {
         each
         for each in both
