@@ -10,6 +10,11 @@ YES = {"1", "+", "y", "yes", "true", "t", "是"}
 NO = {"0", "-", "n", "no", "false", "f", "否"}
 
 
+def only(cells: pl.Series, wanted: pl.Series) -> pl.Series:
+    """The wanted cells, and null in place of the others."""
+    return cells.set(~wanted.fill_null(True), None)
+
+
 def trimmed(cells: pl.DataFrame) -> pl.DataFrame:
     """Cells without surrounding space, and null where nothing else is left."""
     bare = cells.select(pl.all().str.strip_chars())
@@ -23,17 +28,11 @@ def folded(cells: pl.Series) -> pl.Series:
     ['4.5', None]
     """
     plain = cells.str.normalize("NFKC").str.to_lowercase().str.strip_chars()
-    return plain.set(plain.is_in(NO_VALUE).fill_null(False), None)
+    return only(plain, ~plain.is_in(NO_VALUE))
 
 
 def by_distinct(cells: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
     """Convert each different value once. Ratings, labels and dates have few."""
     distinct = cells.drop_nulls().unique()
-    converted = convert(distinct)
-    if distinct.is_empty():
-        return pl.Series(cells.name, [None] * cells.len(), converted.dtype)
-    return cells.replace_strict(distinct, converted, default=None, return_dtype=converted.dtype)
-
-
-def is_absent(cells: pl.Series) -> pl.Series:
-    return by_distinct(cells, lambda values: folded(values).replace("-", None)).is_null()
+    places = cells.replace_strict(distinct, pl.int_range(len(distinct), eager=True), default=None)
+    return convert(distinct).gather(places.cast(pl.Int64)).alias(cells.name)

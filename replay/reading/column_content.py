@@ -4,29 +4,30 @@ import re
 
 import polars as pl
 
-from shillwatch.replay.reading.cells import folded
-from shillwatch.replay.reading.column_names import field_named, field_of_review, title_rank
-from shillwatch.replay.reading.columns import only_one
+from shillwatch.replay.reading.column_names import field_hinted, field_named, ranked_field
+from shillwatch.replay.reading.columns import only_one, with_clock
 from shillwatch.replay.reading.options import DATE_ORDERS, NO_COLUMN, ReadOptions
+from shillwatch.replay.reading.ratings import written_ratings
 from shillwatch.replay.reading.result import Account, quoted
 from shillwatch.replay.reading.table import Table
 from shillwatch.replay.reading.times import read_times
 
 # Headers of prose, dates and small numbers that are about something other than the review.
 _OTHER_SUBJECT = re.compile(
-    r"(?i)repl[yi]|respon|answer|antwort|réponse|respuesta|resposta|回复|address|name|birth|join"
-    r"|regist|since|scrap|crawl|version|count|helpful|useful|likes|quantity|nights|(?:\b|_)id$"
+    r"(?i)repl[yi]|r[ei]spo[ns]|answer|antwort|réponse|respuesta|ответ|回复|返信|address|name|birth"
+    r"|join|regist|since|scrap|crawl|version|count|helpful|useful|likes|quantity|nights"
+    r"|(?:\b|_)id$|(?:product|hotel|user|author)\w*\."
 )
+_LATER_TIME = re.compile(r"(?i)update|modif|edit")  # taken only if there is no other
 _RECOMMENDS = r"(?i)recom|racco|consigl|empf|voted|推荐|рекоменд"
 # A quick look before any date is read: three numbers, a day and a year, Unix time or 20240523.
 _DATE_LIKE = (
     r"^.{0,40}\d(?:\D+\d+\D+\d|\D{3,}\d{4}|\D+\d{4}\D)|, \d{4}|^1\d{9}(?:\d{3})?$|^20\d{6}$"
 )
-_STARS = r"^[★⭐☆\x{fe0f} ]+$|^\d(?:[.,]\d)? ?(?:/ ?10$|\D{1,12}5\b)"
-_NUMBER_AND_UNIT = r"^(\d+(?:\.\d+)?) ?\p{L}*$"
 # Three words that are not all capitalised, as a name's are, or a phrase written without spaces.
 _PROSE = (
-    r"^[^\[{].*(?:\S\s+\S+\s+[\p{Ll}\p{Lo}]|\s\p{Ll}\S*\s+\S)|[\p{Han}\p{Hiragana}\p{Thai}].{5}"
+    r"(?s)^[^\[{].*(?:\S\s+\S+\s+[\p{Ll}\p{Lo}]|\s\p{Ll}\S*\s+\S)"
+    r"|[\p{Han}\p{Hiragana}\p{Thai}].{5}"
 )
 _SHORTEST_PROSE = 16  # bytes on average, which is more than a place or "3 days ago" has
 _STRAY_ROWS = 2  # such as a row of units and one of totals
@@ -38,40 +39,43 @@ def columns_by_content(
 ) -> dict[str, int]:
     """The named columns, and those that stand for a field that is still without one."""
     columns = dict(named)
-    for field, fits in (("time", _is_time), ("rating", _is_rating), ("text", _is_prose)):
-        if field in columns or field in options.columns:
-            continue
-        unknown = {
-            at: header
-            for at, header in unused_columns(table, columns).items()
-            if not field_named(header) and title_rank(header) is None and table.sample(at).len()
-        }
-        found = [at for at in unknown if _is_suggested(table, at, field)] or [
-            at for at in unknown if not _OTHER_SUBJECT.search(unknown[at]) and fits(table, at)
-        ]
-        if found:
+    for field in ("time", "rating", "text"):
+        if field not in {*columns, *options.columns} and (found := _fitting(table, columns, field)):
             columns[field] = only_one(table, field, found)
             account.note(
                 f"{quoted(table.title(columns[field]))} was taken as `{field}` for what it holds; "
                 f"--column {field}=none ignores it"
             )
     if "title" not in options.columns and options.columns.get("text") != NO_COLUMN:
-        ranks = {at: title_rank(header) for at, header in unused_columns(table, columns).items()}
-        titles = [(rank, at) for at, rank in ranks.items() if rank is not None]
-        for rank, at in sorted(titles):
-            if table.sample(at).len() and (rank == 0 or _is_reviews_title(table, at, columns)):
-                columns.setdefault("title", at)
-    return dict(sorted(columns.items(), key=lambda item: item[1]))
+        unused = _open_columns(table, columns)
+        titles = [at for at in unused if field_hinted(unused[at]) == "title"]
+        sure = [at for at in titles if ranked_field(unused[at]) == ("title", 0)]
+        if found := sure or [at for at in titles if _is_reviews_title(table, at, columns)]:
+            columns["title"] = found[0]
+    return with_clock(table, columns)
 
 
-def unused_columns(table: Table, columns: dict[str, int]) -> dict[int, str]:
-    return {at: name for at, name in enumerate(table.headers or []) if at not in columns.values()}
+def _open_columns(table: Table, columns: dict[str, int]) -> dict[int, str]:
+    return {
+        at: header
+        for at, header in table.unused(columns).items()
+        if not _OTHER_SUBJECT.search(header) and table.sample(at).len()
+    }
 
 
-def _is_suggested(table: Table, column: int, field: str) -> bool:
-    """Under a header such as `review_rate`, it is enough that the cells could be the field."""
+def _fitting(table: Table, columns: dict[str, int], field: str) -> list[int]:
+    unknown = {
+        at: header
+        for at, header in _open_columns(table, columns).items()
+        if not field_named(header) and field_hinted(header) != "title"
+    }
+    # Under a header such as `review_rate`, it is enough that the cells could be the field.
     possible = r"\p{L}" if field == "text" else r"[\d★⭐]"
-    return field_of_review(table.title(column)) == field and table.share(column, possible) > 0.5
+    hinted = [at for at in unknown if field_hinted(unknown[at]) == field]
+    fits = {"time": _is_time, "rating": _is_rating, "text": _is_prose}[field]
+    found = [at for at in hinted if table.share(at, possible) > 0.5]
+    found = found or [at for at in unknown if fits(table, at)]
+    return [at for at in found if not _LATER_TIME.search(unknown[at])] or found
 
 
 def _is_time(table: Table, column: int) -> bool:
@@ -83,34 +87,33 @@ def _is_time(table: Table, column: int) -> bool:
     # Rows without a time are rejected, so a column that many reviews lack must not be taken.
     if cells.count() < min(0.9 * filled_rows, max(filled_rows - _STRAY_ROWS, 0.75 * filled_rows)):
         return False
-    readings = (
-        read_times(values, ReadOptions(time_zone="UTC", date_order=order), Account(""))
-        for order in DATE_ORDERS
-    )
-    return any(times.count() > values.len() / 2 for times in readings)
+    ways = (ReadOptions(time_zone="UTC", date_order=order) for order in DATE_ORDERS)
+    return any(read_times(values, way, Account("")).count() > values.len() / 2 for way in ways)
 
 
 def _is_rating(table: Table, column: int) -> bool:
     values = table.sample(column)
-    words, counts = folded(values).drop_nulls().value_counts(sort=True).head(2).get_columns()
-    two_words = counts.sum() > 0.8 * values.len() and words.str.contains(r"^\D{1,20}$").all()
-    if two_words and pl.Series([table.title(column), *words]).str.contains(_RECOMMENDS).any():
+    ratings = written_ratings(values).drop_nulls("value")
+    if ratings.height < 0.9 * values.len():
+        return False
+    if not values.str.contains(r"[\d★⭐]").any():  # yes and no could answer any question
+        return pl.Series([table.title(column), *values]).str.contains(_RECOMMENDS).any()
+    if ratings["top"].is_in([5.0, 10.0]).sum() > 0.9 * ratings.height:
         return True
-    written = values.str.replace(",", ".").str.extract(_NUMBER_AND_UNIT)
-    numbers = written.cast(pl.Float64, strict=False).drop_nulls().to_numpy()
-    if len(numbers) < 0.9 * values.len():
-        return table.share(column, _STARS) > 0.9
+    numbers = ratings["value"].to_numpy()
+    if not (numbers % 10).any():  # as in `bubble_40`
+        numbers = numbers / 10
     # Ratings reach the top of their scale and lean towards it. Row numbers only rise.
     top, rising = numbers.max(), (numbers[1:] > numbers[:-1]).all()
-    in_scale = numbers.min() >= 1 and top in (5, 10) and numbers.mean() >= top / 2
-    return in_scale and values.n_unique() > 1 and not rising
+    return top in (5, 10) and 1 <= numbers.min() < top <= 2 * numbers.mean() and not rising
 
 
 def _is_prose(table: Table, column: int) -> bool:
     values = table.sample(column)
-    varied = values.n_unique() > values.len() / 10
+    # "12 people found this helpful" is one sentence, whatever its number.
+    varied = values.str.replace_all(r"\d+", "").n_unique() > values.len() / 10
     long = values.str.len_bytes().sum() >= _SHORTEST_PROSE * values.len()
-    return varied and long and table.share(column, f"(?s){_PROSE}") > 1 / 3
+    return varied and long and table.share(column, _PROSE) > 1 / 3
 
 
 def _is_reviews_title(table: Table, column: int, columns: dict[str, int]) -> bool:
@@ -123,5 +126,4 @@ def _is_reviews_title(table: Table, column: int, columns: dict[str, int]) -> boo
         pairs = pl.DataFrame({"product": products, "title": cells}).n_unique()
         if pairs == products.n_unique() < products.len():
             return False
-    titles = cells.drop_nulls()
-    return titles.is_unique().sum() >= _UNIQUE_TITLES * titles.len()
+    return cells.drop_nulls().is_unique().sum() >= _UNIQUE_TITLES * cells.count()

@@ -24,7 +24,7 @@ _NAMES = {
         "username reviewername authorname customername profilename reviewsusername screenname "
         "用户名 用户名称 会员名 账号 用戶名",
         "usernick nickname nick displayname usernickname displayusernick 昵称 用户昵称 "
-        "买家昵称 暱稱",
+        "reviewerdisplayname consumerdisplayname 买家昵称 暱稱",
     ),
     "ip": (
         "ip ipaddress ipaddr userip clientip reviewerip authorip remoteip remoteaddr sourceip "
@@ -65,6 +65,12 @@ _NAMES = {
         "text content body review comment comments 内容 正文 文本 评论 评价 点评 短评 內容 評論",
         "reviews feedback message 留言",
     ),
+    "title": (  # those of the second group may as well head the product's name
+        "reviewtitle reviewstitle reviewheadline reviewsummary reviewheader reviewheading "
+        "reviewsubject commenttitle reviewcommenttitle headline 评论标题 评价标题 評論標題",
+        "title summary subject heading titel titre título titulo titolo tytuł başlık judul "
+        "заголовок 标题 標題 タイトル 제목",
+    ),
     "label": (
         "fake isfake spam isspam deceptive isdeceptive fraud isfraud fakereview "
         f"是否虚假 虚假 是否刷单 是否水军 虚假评论 {GENUINE_HEADERS}",
@@ -76,20 +82,13 @@ _NAMES = {
         "flaggedat filteredat 举报时间 举报日期",
     ),
 }
+FIELDS = tuple(_NAMES)
 _RANKS = {
     name: (field, rank)
     for field, groups in _NAMES.items()
     for rank, group in enumerate(groups)
     for name in group.split()
 }
-# A review's title. Those of the second group may as well head the product's name.
-_TITLES = (
-    "reviewtitle reviewstitle reviewheadline reviewsummary reviewheader reviewheading "
-    "reviewsubject commenttitle reviewcommenttitle headline 评论标题 评价标题 評論標題",
-    "title summary subject heading titel titre título titulo titolo tytuł başlık judul заголовок "
-    "标题 標題 タイトル 제목",
-)
-_OF_A_REVIEW = re.compile(r"^(?:reviews?|comments?)+")
 _REMARK = re.compile(r"\(.*\)|\[.*\]")
 _LONGEST_HEADER = 200
 
@@ -115,20 +114,16 @@ def ranked_field(header: str) -> tuple[str, int] | None:
     return _RANKS.get(plain_name(header)) or _RANKS.get(plain_name(bare).removesuffix("utc"))
 
 
-def title_rank(header: str) -> int | None:
-    name = plain_name(header)
-    return next((rank for rank, group in enumerate(_TITLES) if name in group.split()), None)
+def field_named(header: str) -> str | None:
+    return (ranked_field(header) or (None,))[0]
 
 
-def field_of_review(header: str) -> str | None:
-    """The field that a header names after a word for "review".
+def field_hinted(header: str) -> str | None:
+    """The field that a header names, if only after a word for "review" or as an inner key.
 
-    >>> field_of_review("review_creation_date"), field_of_review("review.comment.message")
+    >>> field_hinted("review_creation_date"), field_hinted("attributes.body.value")
     ('time', 'text')
     """
-    return field_named(_OF_A_REVIEW.sub("", plain_name(header)))
-
-
-def field_named(header: str) -> str | None:
-    ranked = ranked_field(header)
-    return ranked[0] if ranked else None
+    inner = re.sub(r"\.(?:label|value)$", "", header).rpartition(".")[2]
+    unprefixed = re.sub("^(?:reviews?|comments?)+", "", plain_name(inner))
+    return field_named(inner) or field_named(unprefixed)

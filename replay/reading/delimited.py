@@ -1,104 +1,87 @@
 """CSV, TSV and their relatives."""
 
-import io
-from functools import partial
-from itertools import islice
+import re
+import warnings
+from contextlib import suppress
+from pathlib import Path
 
 import polars as pl
 
 from shillwatch.models.errors import UserError
-from shillwatch.models.sentences import counted
-from shillwatch.replay.reading.layout import Layout, find_layout
+from shillwatch.replay.reading.layout import NO_SEPARATOR, Layout, find_layout
 from shillwatch.replay.reading.limits import check_shape
 from shillwatch.replay.reading.options import ReadOptions
-from shillwatch.replay.reading.quoting import looks_standard, with_standard_quotes
-from shillwatch.replay.reading.result import Account
+from shillwatch.replay.reading.result import Account, quoted
+from shillwatch.replay.reading.source import Source
 from shillwatch.replay.reading.table import Table, cell_names
 
+_SPARE_COLUMNS = 6  # catch the surplus cells of a row
 
-def read_delimited(text: bytes, options: ReadOptions, account: Account) -> Table:
-    layout = find_layout(text, options)
+
+def read_delimited(source: Source, options: ReadOptions, account: Account) -> Table:
+    layout = find_layout(source.head.decode(errors="ignore").replace("\r", ""), options)
     if layout.skipped_lines > 1:
         account.note(f"the header is on line {layout.skipped_lines}; what is above it was skipped")
-    check_shape(text.count(b"\n"), layout.width, len(text))
-    cells = _parsed(text, layout, strict=True) if looks_standard(text, layout) else None
-    if cells is not None and _is_regular(cells, text, layout):
-        return Table(cells, layout.headers, lines=partial(_first_lines, cells, layout))
-    text = with_standard_quotes(text.replace(b"\r\n", b"\n"), layout)
-    if (cells := _parsed(text, layout, strict=False)) is None:
-        raise UserError("its quotes do not pair up; save it again as CSV")
-    return _without_misfits(cells, text, layout, account)
+    lines = pl.scan_lines(source.content, glob=False)
+    check_shape(lines.select(pl.len()).collect().item(), layout.width, source.size)
+    cells = _cells(source, layout, options.quoting)
+    if b"\r" in source.head:
+        cells = cells.select(pl.all().str.replace_all("\r\n", "\n", literal=True))
+
+    def first_lines() -> pl.Series:
+        spans = cells.select(pl.sum_horizontal(pl.all().str.count_matches("\n")) + 1).to_series()
+        return spans.cum_sum() - spans + layout.skipped_lines + 1
+
+    surplus = pl.col(cells.columns[layout.width :]).str.contains(r"\S")
+    too_long = cells.select(pl.any_horizontal(surplus).fill_null(False)).to_series()
+    kept = cells.select(cell_names(layout.width)).filter(~too_long).rechunk()
+    if too_long.any():
+        cause = f"the row has more than {layout.width} cells (see --separator and --quoting)"
+        numbers = first_lines().filter(too_long)
+        for line, text in zip(numbers, lines.collect()["line"][numbers - 1], strict=True):
+            account.reject(line, cause, text, kept.height)
+    return Table(kept, layout.headers, lambda: first_lines().filter(~too_long))
 
 
-def _parsed(text: bytes, layout: Layout, strict: bool) -> pl.DataFrame | None:
+def _cells(source: Source, layout: Layout, quoting: str | None) -> pl.DataFrame:
+    if quoting == "none":
+        return _parsed(source.content, layout, quote=None)
+    content = source.content
+    # Polars would misread these two styles without an error.
+    if quoting == "backslash" or (not quoting and re.search(rb'\\"\w', source.head)):
+        content = re.sub(rb'\\([\\"])', lambda found: found[1].replace(b'"', b'""'), source.read())
+    elif layout.padded:
+        padding = rb'(?<=%s) +(?="(?:"")*[^"])' % re.escape(layout.separator.encode())
+        content = re.sub(padding, b"", source.read())
+    if quoting or layout.separator not in ("\t", NO_SEPARATOR):
+        return _parsed(content, layout)
+    # These files often have no quoting, and then a text that opens with a quote runs on.
+    with suppress(UserError):
+        cells = _parsed(content, layout)
+        if not any(cells.select(pl.all().str.contains(r"\n.*\t").any()).row(0)):
+            return cells
+    return _parsed(source.content, layout, quote=None)
+
+
+def _parsed(content: Path | bytes, layout: Layout, quote: str | None = '"') -> pl.DataFrame:
     try:
-        cells = pl.read_csv(
-            text,
-            has_header=False,
-            separator=layout.separator,
-            skip_lines=layout.skipped_lines,
-            schema=dict.fromkeys(cell_names(layout.width), pl.String),
-            missing_columns="insert",
-            extra_columns="raise" if strict else "ignore",
-            truncate_ragged_lines=not strict,
-        ).rechunk()
-    except pl.exceptions.PolarsError:
-        return None
-    plain_ends = pl.all().str.replace_all("\r\n", "\n", literal=True)
-    return cells.select(plain_ends) if b"\r" in text else cells
-
-
-def _first_lines(cells: pl.DataFrame, layout: Layout) -> pl.Series:
-    spans = _count_in_rows(cells, "\n") + 1
-    return spans.cum_sum() - spans + layout.skipped_lines + 1
-
-
-def _count_in_rows(cells: pl.DataFrame, mark: str) -> pl.Series:
-    counts = pl.all().str.count_matches(mark, literal=True)
-    return cells.select(pl.sum_horizontal(counts).cast(pl.Int64)).to_series()
-
-
-def _is_regular(cells: pl.DataFrame, text: bytes, layout: Layout) -> bool:
-    # Many TSV files never quote, so a text that opens with a quote runs on into later rows.
-    swallowed = (pl.all().str.contains("\t") & pl.all().str.contains("\n")).any()
-    if layout.separator == "\t" and any(cells.select(swallowed).row(0)):
-        return False
-    if not cells.to_series(-1).has_nulls():
-        return True
-    # Polars fills a short row up with empty cells. The separators tell one from the other.
-    start = sum(map(len, islice(io.BytesIO(text), layout.skipped_lines)))
-    between = text.count(layout.separator.encode(), start)
-    between -= int(_count_in_rows(cells, layout.separator).sum())
-    filled = cells.select(pl.any_horizontal(pl.all().is_not_null()).sum()).item()
-    return between in (rows * (layout.width - 1) for rows in (filled, cells.height))
-
-
-def _without_misfits(cells: pl.DataFrame, text: bytes, layout: Layout, account: Account) -> Table:
-    """Some programs leave off a row's empty end, or add to it. Other widths are accidents."""
-    mark, width = layout.separator, layout.width
-    lines = pl.Series(text.decode().split("\n"))
-    first = _first_lines(cells, layout) - 1
-    last = first + _count_in_rows(cells, "\n")
-    marks = lines.str.count_matches(mark, literal=True).cast(pl.Int64)
-    written = marks.cum_sum().gather(last) - (marks.cum_sum() - marks).gather(first)
-    widths = written - _count_in_rows(cells, mark) + 1
-    empty_end = lines.gather(last).str.extract(rf'((?:\x{ord(mark):02x}(?:"")? *)*)$')
-    used = widths - empty_end.str.count_matches(mark, literal=True)
-    filled = lines.gather(first).str.strip_chars(mark + " \t") != ""
-    misfit = filled & ((used > width) | (widths < width / 2))
-    kept = filled & ~misfit
-    usable = int(kept.sum())
-    account.advice["the row has"] = ". --separator names another separator"
-    for row in misfit.arg_true():
-        cause = f"the row has only {widths[row]} of {width} cells"
-        if used[row] > width:
-            cause = f"the row has {widths[row]} cells, not {width}; "
-            cause += f"a cell that holds {mark!r} needs quotes around it"
-        account.reject(first[row] + 1, cause, "\n".join(lines[first[row] : last[row] + 1]))
-        account.stop_early_if_hopeless(usable)
-    if (short := (first + 1).filter(kept & (widths < width))).len():
-        account.note(
-            f"{counted(short.len(), 'row')}, first on line {short[0]}, had fewer cells than the "
-            "others, and the missing ones count as empty"
-        )
-    return Table(cells.filter(kept), layout.headers, lines=lambda: first.filter(kept) + 1)
+        with warnings.catch_warnings(action="ignore"):
+            return pl.read_csv(
+                content,
+                has_header=False,
+                separator=layout.separator,
+                quote_char=quote,
+                skip_lines=layout.skipped_lines,
+                schema=dict.fromkeys(cell_names(layout.width + _SPARE_COLUMNS), pl.String),
+                missing_columns="insert",
+                extra_columns="ignore",
+                truncate_ragged_lines=True,
+                ignore_errors=True,  # lets an inch sign pass; broken quoting still raises
+                glob=False,
+            )
+    except pl.exceptions.PolarsError as error:
+        cell = str(error).partition("`")[2].partition("` as dtype")[0]
+        raise UserError(
+            f"its quotes do not pair up, at or before {quoted(cell)}. Mend them, or say "
+            "--quoting backslash or --quoting none"
+        ) from None

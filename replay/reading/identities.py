@@ -1,14 +1,13 @@
 """Ids: kept exact, derived where a dump has none, and dropped where they would link strangers."""
 
-from collections.abc import Sequence
-
 import polars as pl
 import xxhash
 
 from shillwatch.models.sentences import counted
-from shillwatch.replay.reading.cells import NO_VALUE
+from shillwatch.replay.reading.cells import NO_VALUE, only
 from shillwatch.replay.reading.result import Account, quoted
 
+CONTENT = ("user_id", "ip", "product_id", "rating", "time", "text")
 _ROUNDED = r"^\d(?:[.,]\d+)?[eE]\+\d+$"  # what a spreadsheet leaves of a long number
 _MASKED = r"\*\*|^[^*]\*[^*]?$|＊"
 _SHARED_NAME = (
@@ -34,7 +33,7 @@ def read_ids(cells: pl.Series, field: str, account: Account) -> pl.Series:
     ['007', '12', None, None]
     """
     if field == "review_id":
-        cells = cells.set(cells.is_in(_NO_ID).fill_null(False), None)
+        cells = only(cells, ~cells.is_in(_NO_ID))
     links_nothing = _LINK_NOTHING.get(field, _DECLARED_LINKS_NOTHING)
     if not cells.str.contains(f"{links_nothing}|{_WHOLE_DECIMAL}").any():
         return cells
@@ -49,15 +48,11 @@ def read_ids(cells: pl.Series, field: str, account: Account) -> pl.Series:
     return cells.set(shared, None).str.replace(r"^(\d+)[.,]0+$", "$1")
 
 
-def content_ids(rows: pl.DataFrame, columns: Sequence[str]) -> pl.Series:
+def content_ids(rows: pl.DataFrame) -> pl.Series:
     """An id from the content of each row, the same in every run and every version."""
-    cells = [pl.col(name).cast(pl.String).fill_null("") for name in columns]
-    contents = rows.select(pl.concat_str(cells, separator="\x1f").cast(pl.Binary)).to_series()
-    digests = [
-        pl.Series(list(map(xxhash.xxh3_64_hexdigest, contents.slice(start, 50_000).to_list())))
-        for start in range(0, contents.len(), 50_000)
-    ]
-    return pl.concat([pl.Series(dtype=pl.String), *digests])
+    content = pl.concat_str(pl.all().cast(pl.String).fill_null(""), separator="\x1f")
+    contents = rows.select(content.cast(pl.Binary)).to_series()
+    return pl.Series(list(map(xxhash.xxh3_64_hexdigest, contents)), dtype=pl.String)
 
 
 def draws(review_ids: pl.Series, purpose: str, seed: int) -> pl.Series:

@@ -8,9 +8,9 @@ import polars as pl
 from shillwatch.models.errors import UserError
 from shillwatch.models.schema.frames import event_key
 from shillwatch.models.state.memory_store import MemoryStore
-from shillwatch.replay.reading.columns import describe, find_column, match_columns
-from shillwatch.replay.reading.dump import CONTENT
+from shillwatch.replay.reading.columns import find_column, match_columns
 from shillwatch.replay.reading.formats import read_file, read_frame
+from shillwatch.replay.reading.identities import CONTENT
 from shillwatch.replay.reading.options import NO_COLUMN, ReadOptions
 from shillwatch.replay.reading.past import Past
 from shillwatch.replay.reading.result import Account, Reading, printable
@@ -26,11 +26,10 @@ def read_inputs(
     if not sources:
         raise UserError("Name a file to read, or - for standard input")
     named = {_name(source, place): source for place, source in enumerate(sources, 1)}
-    accounts = {name: Account(name) for name in named}
-    all_files = ", ".join(account.file for account in accounts.values())
+    accounts = [Account(name) for name in named]
     timeline = Timeline(options, Past(resumed))
     tables: list[tuple[Table, Account]] = []
-    for source, account in zip(named.values(), accounts.values(), strict=True):
+    for source, account in zip(named.values(), accounts, strict=True):
         with _blamed_on(account.file):
             if isinstance(source, pl.DataFrame):
                 content = read_frame(source, options, account)
@@ -40,11 +39,11 @@ def read_inputs(
             tables.append((content, account))
         else:
             timeline.logs.append(content)
-    with _blamed_on(all_files):
+    with _blamed_on(", ".join(named)):
         _check_column_options([table for table, _ in tables], options)
     _add_tables(tables, timeline)
-    with _blamed_on(all_files):
-        return _finish(timeline, list(accounts.values()))
+    with _blamed_on(", ".join(named)):
+        return _finish(timeline, accounts)
 
 
 def _name(source: str | pl.DataFrame, place: int) -> str:
@@ -78,7 +77,7 @@ def _check_column_options(tables: list[Table], options: ReadOptions) -> None:
     for field, wanted in options.columns.items():
         fits = any(find_column(table, wanted) is not None for table in tables)
         if tables and wanted != NO_COLUMN and not fits:
-            raise UserError(f"--column {field}={wanted} fits no column. {describe(tables[0])}")
+            raise UserError(f"--column {field}={wanted} fits no column. {tables[0].describe()}")
 
 
 def _finish(timeline: Timeline, accounts: list[Account]) -> Reading:
@@ -97,15 +96,6 @@ def _finish(timeline: Timeline, accounts: list[Account]) -> Reading:
     ]
     if missing and (events["type"] == "review").any():
         notes.append(f"Missing evidence: {', '.join(missing)}")
-    return Reading(
-        events=events,
-        truth=timeline.truth,
-        rejected=[
-            row
-            for account in accounts
-            for row in sorted(account.rejected, key=lambda row: row.line)
-        ],
-        columns=[use for account in accounts for use in account.columns],
-        notes=notes,
-        timed=timeline.timed,
-    )
+    rejected = [row for each in accounts for row in sorted(each.rejected, key=lambda row: row.line)]
+    columns = [use for account in accounts for use in account.columns]
+    return Reading(events, timeline.truth, rejected, columns, notes, timeline.timed)

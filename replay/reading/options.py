@@ -8,20 +8,10 @@ from zoneinfo import ZoneInfo
 
 from shillwatch.models.errors import UserError
 from shillwatch.models.schema.fields import Field, Schema
+from shillwatch.replay.reading.column_names import FIELDS
 
-FIELDS = (
-    "review_id",
-    "user_id",
-    "ip",
-    "product_id",
-    "rating",
-    "time",
-    "text",
-    "title",
-    "label",
-    "label_time",
-)
 DATE_ORDERS = ("day-first", "month-first", "year-first")
+QUOTINGS = ("standard", "backslash", "none")
 NO_COLUMN = "none"
 
 
@@ -38,6 +28,7 @@ class ReadOptions:
     sheet: str | None = None
     encoding: str | None = None
     separator: str | None = None
+    quoting: str | None = None  # one of QUOTINGS
     # For the live service, where the latest event on a subject wins: a label dated in the past
     # would be ignored, and one in the future would stick.
     now: float | None = None
@@ -64,6 +55,7 @@ class ReadOptions:
         _require(
             self.date_order in (None, *DATE_ORDERS), f"--date-order takes {', '.join(DATE_ORDERS)}"
         )
+        _require(self.quoting in (None, *QUOTINGS), f"--quoting takes {', '.join(QUOTINGS)}")
         _require(0 <= self.reported <= 1, "--reported is a share from 0 to 1, such as 0.3")
         _require(0 <= (self.label_delay or 0) < 1e9, "--label-delay runs from 0 to 30 years")
         _require(0 <= self.seed < 2**63, "--seed is a whole number from 0")
@@ -76,16 +68,12 @@ class ReadOptions:
             or (len(self.separator.encode()) == 1 and self.separator not in '"\r\n'),
             "--separator takes one ASCII character, `tab` or `space`",
         )
-        self._check_names()
-
-    def _check_names(self) -> None:
         try:
             codecs.encode("", self.encoding or "utf-8").decode(self.encoding or "utf-8")
         except (LookupError, TypeError, AttributeError):
             raise UserError(f"--encoding: `{self.encoding}` is unknown; try gb18030") from None
         try:
-            if self.time_zone:
-                ZoneInfo(self.time_zone)
+            ZoneInfo(self.time_zone or "UTC")
         except (LookupError, ValueError, OSError):
             raise UserError(
                 f"--time-zone: `{self.time_zone}` is unknown; give a name such as Asia/Shanghai"

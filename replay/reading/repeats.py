@@ -4,8 +4,7 @@ import polars as pl
 
 from shillwatch.models.errors import UserError
 from shillwatch.models.sentences import counted
-from shillwatch.replay.reading.dump import CONTENT
-from shillwatch.replay.reading.identities import content_ids
+from shillwatch.replay.reading.identities import CONTENT, content_ids
 from shillwatch.replay.reading.result import quoted
 
 _OWNER = ("user_id", "product_id")
@@ -78,5 +77,5 @@ def _separate_owners(rows: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
         f"{counted(int(clashes.sum()), 'row')} reused the id of another user's or product's "
         f"review, such as {quoted(rows['review_id'].filter(clashes)[0])}, and got a suffix"
     )
-    suffixed = pl.col("review_id").str.head(480) + "~" + content_ids(rows, _OWNER)
+    suffixed = pl.col("review_id").str.head(480) + "~" + content_ids(rows.select(_OWNER))
     return rows.with_columns(review_id=pl.when(clashes).then(suffixed).otherwise("review_id"))

@@ -1,8 +1,9 @@
 """What reading gives back: the events, and an account of everything else in the files."""
 
-from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from statistics import mode
 
 import msgspec
 import polars as pl
@@ -12,6 +13,7 @@ from shillwatch.models.sentences import counted
 from shillwatch.replay.reading.limits import MAX_REJECTED_CONTENT
 
 _SHOWN_REJECTIONS = 3
+_SHOWN_VALUES = 20
 _EARLY_STOP_ROWS = 10_000
 
 
@@ -69,31 +71,24 @@ class Account:
     rejected: list[Rejection] = field(default_factory=list)
     columns: list[ColumnUse] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    advice: dict[str, str] = field(default_factory=dict)  # by the opening of a cause
 
     def note(self, text: str) -> None:
         self.notes.append(f"{self.file}: {text}")
 
-    def reject(self, line: int, cause: str, content: str | bytes) -> None:
+    def reject(self, line: int, cause: str, content: str | bytes, usable: int) -> None:
+        """`usable` counts the good rows so far. A bad opening may yet be outweighed."""
         kept = content[:MAX_REJECTED_CONTENT]
         text = kept if isinstance(kept, str) else kept.decode(errors="backslashreplace")
         self.rejected.append(Rejection(self.file, line, cause, text.rstrip("\r\n")))
-
-    def stop_if_mostly_unusable(self, usable: int) -> None:
-        if len(self.rejected) <= usable:
-            return
-        # Causes end with the offending value, so their openings tell their kinds apart.
-        kind = Counter(row.cause[:12] for row in self.rejected).most_common(1)[0][0]
-        example = next(row for row in self.rejected if row.cause.startswith(kind))
-        advice = next(
-            (text for opening, text in self.advice.items() if example.cause.startswith(opening)), ""
-        )
-        raise UserError(f"most rows are unusable. Line {example.line}: {example.cause}{advice}")
-
-    def stop_early_if_hopeless(self, usable: int) -> None:
-        """For the middle of a file, where a bad opening may yet be outweighed."""
         if len(self.rejected) >= _EARLY_STOP_ROWS:
             self.stop_if_mostly_unusable(usable)
+
+    def stop_if_mostly_unusable(self, usable: int) -> None:
+        if len(self.rejected) > usable:
+            # Causes end with the offending value, so their openings tell their kinds apart.
+            kind = mode(row.cause[:12] for row in self.rejected)
+            example = next(row for row in self.rejected if row.cause.startswith(kind))
+            raise UserError(f"most rows are unusable. Line {example.line}: {example.cause}")
 
 
 def printable(text: str) -> str:
@@ -108,3 +103,7 @@ def printable(text: str) -> str:
 def quoted(value: object, length: int = 60) -> str:
     text = str(value)
     return f"`{text[:length]}…`" if len(text) > length else f"`{text}`"
+
+
+def listed(values: Sequence[object]) -> str:
+    return ", ".join(map(quoted, values[:_SHOWN_VALUES])) + ", …" * (len(values) > _SHOWN_VALUES)

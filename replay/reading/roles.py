@@ -5,18 +5,17 @@ from dataclasses import replace
 import polars as pl
 
 from shillwatch.models.errors import UserError
-from shillwatch.replay.reading.column_content import columns_by_content, unused_columns
+from shillwatch.replay.reading.column_content import columns_by_content
 from shillwatch.replay.reading.column_names import plain_name
-from shillwatch.replay.reading.columns import CLOCK, describe, match_columns
+from shillwatch.replay.reading.columns import CLOCK, match_columns
 from shillwatch.replay.reading.dump import DumpReader
 from shillwatch.replay.reading.options import ReadOptions
-from shillwatch.replay.reading.result import Account, quoted
+from shillwatch.replay.reading.result import Account, listed, quoted
 from shillwatch.replay.reading.table import Table
 from shillwatch.replay.reading.timeline import Timeline
 
 _REPORT_FIELDS = {"review_id", "time", CLOCK, "label", "label_time"}
 _REPORT_REMARKS = ("reason", "source", "note", "report", "actor", "原因", "理由", "备注", "举报")
-_SHOWN_UNUSED = 20
 
 
 def evidence_count(table: Table, columns: dict[str, int]) -> tuple[bool, int]:
@@ -40,10 +39,8 @@ def add_table(table: Table, columns: dict[str, int], account: Account, timeline:
     else:
         columns = columns_by_content(table, columns, timeline.options, account)
         timeline.reviews.append(_reviews(table, columns, timeline.options, account))
-    headers = unused_columns(table, columns)
-    if unused := [table.title(at) for at, header in headers.items() if header.strip()]:
-        more = ", …" * (len(unused) > _SHOWN_UNUSED)
-        account.note(f"not used: {', '.join(unused[:_SHOWN_UNUSED])}{more}")
+    if unused := [header.strip() for header in table.unused(columns).values() if header.strip()]:
+        account.note(f"not used: {listed(unused)}")
 
 
 def _reviews(
@@ -51,7 +48,7 @@ def _reviews(
 ) -> pl.DataFrame:
     if not columns.keys() - _REPORT_FIELDS:
         raise UserError(
-            f"no column is known as the text, user, IP, product or rating. {describe(table)}. "
+            f"no column is known as the text, user, IP, product or rating. {table.describe()}. "
             "Name them with --column FIELD=HEADER_OR_NUMBER, as in --column text=4"
         )
     ids = _ids_without_site_fields(table, columns, options) if options.site_fields else None

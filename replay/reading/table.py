@@ -1,17 +1,13 @@
-"""Rows of text cells, whichever format they came from, and where their header is."""
+"""Rows of text cells, whichever format they came from."""
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import polars as pl
 
-from shillwatch.replay.reading.column_names import field_named, plain_name
-from shillwatch.replay.reading.options import ReadOptions
+from shillwatch.replay.reading.result import quoted
 
-OPENING_ROWS = 50  # a header is looked for in these
 _SAMPLE_ROWS = 500
-_NUMBER_OR_DATE = re.compile(r"\s*[-+]?\d[\d\s.,:/TZ+-]*")
 
 
 @dataclass(frozen=True)
@@ -27,6 +23,17 @@ class Table:
     def title(self, column: int) -> str:
         header = self.headers[column].strip() if self.headers else ""
         return header[:60] or f"column {column + 1}"
+
+    def describe(self) -> str:
+        """The header, or else the first row, with the numbers that `--column` takes."""
+        cells = self.headers or next(filter(any, self.cells.iter_rows()), ())
+        shown = ", ".join(f"{n}: {quoted(cell or '', 30)}" for n, cell in enumerate(cells[:30], 1))
+        return f"The {'columns are' if self.headers else 'first row is'} {shown}"
+
+    def unused(self, columns: dict[str, int]) -> dict[int, str]:
+        """The headers of the columns that no field has."""
+        used = columns.values()
+        return {at: name for at, name in enumerate(self.headers or []) if at not in used}
 
     def content(self, row: int) -> str | bytes:
         if self.original:
@@ -50,58 +57,3 @@ class Table:
 
 def cell_names(width: int) -> list[str]:
     return [f"cell {number}" for number in range(width)]
-
-
-def header_strength(row: Sequence[str], options: ReadOptions) -> int:
-    """How many different fields a row names."""
-    return len(set(_named_cells(row, options).values()))
-
-
-def _named_cells(row: Sequence[str], options: ReadOptions) -> dict[int, str]:
-    asked = {plain_name(name) for name in options.wanted_headers if not name.isdecimal()}
-    names = (plain_name(cell) if plain_name(cell) in asked else field_named(cell) for cell in row)
-    return {column: name for column, name in enumerate(names) if name}
-
-
-def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> int | None:
-    """Which of the opening rows is the header, below any titles.
-
-    >>> find_header([["Reviews", ""], ["user", "stars"], ["u1", "4"]], ReadOptions())
-    1
-    """
-    strengths = [header_strength(row, options) for row in rows]
-    for number in sorted(range(len(rows)), key=lambda number: -strengths[number]):
-        if strengths[number] > 2 or (strengths[number] and _stands_out(rows, number, options)):
-            return number
-    # A header in unknown words is the first full row, if it has no digits where the rest do.
-    fullest = max(map(_filled, rows), default=0)
-    full = [number for number, row in enumerate(rows) if _filled(row) > max(1, fullest / 2)]
-    if len(full) < 2 or _has_values(rows[full[0]]):
-        return None
-    first, *rest = (rows[number] for number in full)
-    digits = [
-        all(any(map(str.isdigit, cell)) for cell in cells) and not any(map(str.isdigit, name))
-        for name, *cells in zip(first, *rest[:5], strict=False)
-    ]
-    return full[0] if any(digits) or _has_values(rest[0]) else None
-
-
-def _stands_out(rows: Sequence[Sequence[str]], number: int, options: ReadOptions) -> bool:
-    """A cell of data may well read "spam" or "comment", but then its row is like the others."""
-    row = rows[number]
-    named = _named_cells(row, options)
-    recurs = all(
-        any(other != row and column < len(other) and other[column] == row[column] for other in rows)
-        for column in named
-    )
-    follows_data = any(_filled(above) >= _filled(row) for above in rows[:number])
-    like_data = follows_data or _has_values(row) or "label" in named.values()
-    return not recurs and (len(named) > 1 or not like_data)
-
-
-def _filled(row: Sequence[str]) -> int:
-    return sum(bool(cell.strip()) for cell in row)
-
-
-def _has_values(row: Sequence[str]) -> bool:
-    return any(_NUMBER_OR_DATE.fullmatch(cell) for cell in row)

@@ -3,7 +3,7 @@
 import polars as pl
 
 from shillwatch.models.schema.events import EARLIEST_TIME, LATEST_TIME
-from shillwatch.replay.reading.cells import by_distinct, folded
+from shillwatch.replay.reading.cells import by_distinct, folded, only
 from shillwatch.replay.reading.dates import names_no_day, read_dates
 from shillwatch.replay.reading.options import ReadOptions
 from shillwatch.replay.reading.result import Account
@@ -51,7 +51,7 @@ def read_times(
             cells.gather(rest), lambda each: _written_times(each, options, account)
         )
         seconds = seconds.scatter(rest, written)
-    return seconds.set(~seconds.is_between(earliest, LATEST_TIME, "left").fill_null(True), None)
+    return only(seconds, seconds.is_between(earliest, LATEST_TIME, "left"))
 
 
 def is_dayless(cells: pl.Series) -> pl.Series:

@@ -60,6 +60,9 @@ def _read_options(
     separator: Annotated[
         str | None, _option("CHARACTER", "Between the cells of a row; also tab or space.")
     ] = None,
+    quoting: Annotated[
+        str | None, _option("STYLE", "How CSV writes a quote: standard, backslash or none.")
+    ] = None,
     seed: Annotated[int, _option("N", "Seeds made-up times, delays and hidden fakes.")] = 0,
 ) -> "ReadOptions":
     from shillwatch.replay.reading import ReadOptions
@@ -75,6 +78,7 @@ def _read_options(
         sheet=sheet,
         encoding=encoding,
         separator=_SEPARATORS.get(separator or "", separator),
+        quoting=quoting,
         seed=seed,
         declared=declared_fields(config),
     )

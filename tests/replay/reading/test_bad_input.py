@@ -23,8 +23,7 @@ from shillwatch.replay.reading.limits import MAX_REJECTED_CONTENT
 BAD_ROWS = {
     "b,ed,inn,good,2024-05-09,Nice": "`rating` is no number",
     "b,ed,inn,4,,Nice": "the time is missing",
-    "b,ed,inn,4,2024-05-09,Nice, but loud": "7 cells, not 6",
-    "Total: 5": "only 1 of 6 cells",
+    "b,ed,inn,4,2024-05-09,Nice, but loud": "more than 6 cells",
     "Total: 5,,,,,": "nothing but its first cell",
     f"b,{'e' * 513},inn,4,2024-05-09,Nice": "`user_id` is longer than 512",
     f"b,ed,inn,4,2024-05-09,{'好' * 100_001}": "`text` is longer than 100,000",
@@ -41,10 +40,18 @@ def test_a_bad_row_costs_only_itself(bad, read, rows, as_csv, clean):
     assert rejection.content == bad[:MAX_REJECTED_CONTENT]
 
 
-@pytest.mark.parametrize("text", ['a 55" screen', '"Cosy" they say', '"Never closed'])
-def test_a_stray_quote_swallows_no_rows(text, read, rows, as_csv):
-    events = read(f"{as_csv(rows[:2])}b,ed,inn,4,2024-05-04,{text}\n{as_csv(rows[2:])}").events
-    assert events["text"].to_list() == [rows[1][5], text, *(row[5] for row in rows[2:])]
+@pytest.mark.parametrize("text", ['"Cosy" they say', '"Never closed'])
+def test_a_broken_quote_swallows_no_rows(text, read):
+    dump = f"id,text\n1,Warm bread\n2,{text}\n3,Slow coffee\n"
+    with pytest.raises(UserError, match=rf"quotes do not pair up.*{text}.*--quoting none"):
+        read(dump)
+    events = read(dump, quoting="none").events.sort("review_id")
+    assert events["text"].to_list() == ["Warm bread", text, "Slow coffee"]
+
+
+def test_an_inch_sign_is_no_quote(read):
+    events = read('id,text\n1,a 55" screen\n2,"Warm, fresh"\n').events.sort("review_id")
+    assert events["text"].to_list() == ['a 55" screen', "Warm, fresh"]
 
 
 def test_two_stray_quotes_in_a_tsv_swallow_no_rows(read):
@@ -69,10 +76,9 @@ def test_a_stray_quote_changes_no_other_row(read, texts, separator):
     assert reading.events.sort("review_id")["text"].to_list() == [*texts, 'a 55" screen']
 
 
-def test_a_short_row_is_mentioned_and_an_empty_last_cell_is_not(read):
-    assert not any("fewer" in note for note in read('id,text,user\n1,"a,b",\n\n2,c,bo').notes)
-    reading = read('id,text,user\n1,"a,b"\n\n2,c,bo')
-    assert any("first on line 2, had fewer cells" in note for note in reading.notes)
+def test_the_missing_cells_of_a_short_row_are_empty(read):
+    events = read('id,text,user\n1,"a,b"\n\n2,c,bo').events.sort("review_id")
+    assert events.select("text", "user_id").rows() == [("a,b", None), ("c", "bo")]
 
 
 @pytest.mark.parametrize(("opening", "comma", "closing"), [("", "", ""), ("[", ",", "]")])
@@ -93,7 +99,7 @@ def test_a_row_with_nothing_to_use_is_not_dropped_in_silence(read):
     ("content", "cause"),
     [
         ("text,date\na,2024-05-01\nb,soon\nc,later", "Line 3: `time` is no .*--column time=none"),
-        ("id,text\n" + "1,a,b\n" * 20_000, "Line 2: the row has 3 cells.*--separator"),
+        ("id,text\n" + "1,a,b\n" * 20_000, "Line 2: the row has more than 2 cells.*--separator"),
         ('{"type": "review", "review_id": 1, "rating": 9}\n' * 20_000, "Line 1: .*rating"),
     ],
     ids=["times", "cells", "events"],

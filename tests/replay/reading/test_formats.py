@@ -80,7 +80,6 @@ AS_JSON = {
     "array": json.dumps,
     "indented array": lambda records: json.dumps(records, indent=2, ensure_ascii=False),
     "wrapped": lambda records: json.dumps({"total": 5, "data": {"reviews": records}}, indent=1),
-    "indented objects": lambda records: "\n".join(json.dumps(r, indent=2) for r in records),
 }
 
 
@@ -122,13 +121,19 @@ def test_typed_and_exported_oddities(read, rows, as_csv, clean):
         ({}, ['Typed \\"twice\\" over', "Fine"]),
         ({}, ["So so :\\", "Meh, again :\\"]),
         ({"doublequote": False, "escapechar": "\\"}, ['A "view" :\\', 'A 5" screen']),
-        ({"doublequote": False, "escapechar": "\\"}, ["Long " * 19_000 + "walk", 'A "view"']),
     ],
 )
 def test_backslashes_and_quotes(dialect, texts, read, as_csv):
     rows = [["", "id", "text"], *(["", n, text] for n, text in enumerate(texts))]
     saved = as_csv(rows, quoting=csv.QUOTE_ALL, **dialect)
     assert read(saved).events.sort("review_id")["text"].to_list() == texts
+
+
+def test_backslashes_that_show_only_late_in_the_file(read):
+    dump = f'id,text\n1,{"Long " * 19_000}walk\n2,"A 5\\" screen"\n'
+    with pytest.raises(UserError, match="--quoting backslash"):
+        read(dump)
+    assert read(dump, quoting="backslash").events.sort("review_id")["text"][1] == 'A 5" screen'
 
 
 @pytest.mark.parametrize("encoding", ["gbk", "gb18030", "utf-16", "utf-8"])

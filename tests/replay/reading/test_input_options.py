@@ -26,7 +26,7 @@ def test_every_option_arrives():
     arguments = (
         "--column text=a=b --column user=2 --fake-value -1 --label-delay 1.5h --reported 0.3 "
         "--date-order day-first --time-zone Asia/Shanghai --seed 7 --rating-scale -2..2 "
-        "--sheet May --encoding gbk --separator tab"
+        "--sheet May --encoding gbk --separator tab --quoting none"
     )
     _, [(_, options, seed)] = run(*arguments.split())
     assert seed == 7
@@ -42,6 +42,7 @@ def test_every_option_arrives():
         sheet="May",
         encoding="gbk",
         separator="\t",
+        quoting="none",
     )
 
 
@@ -51,6 +52,7 @@ def test_every_option_arrives():
         *("--column text", "--column colour=1", "--label-delay 3", "--reported 30", "--seed -1"),
         *("--reported nan", "--date-order dmy", "--time-zone Mars", "--rating-scale 5..5"),
         *("--rating-scale ten", "--encoding rot13", "--encoding zip", "--separator ab"),
+        "--quoting single",
     ],
 )
 def test_a_bad_value_names_its_option(arguments):
