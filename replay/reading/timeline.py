@@ -6,13 +6,14 @@ from datetime import UTC, datetime
 import polars as pl
 
 from shillwatch.models.schema.events import LATEST_TIME
-from shillwatch.models.schema.frames import ARRIVED, event_columns
+from shillwatch.models.schema.frames import ARRIVED, EVENT_SCHEMA, event_columns
 from shillwatch.models.sentences import counted
 from shillwatch.replay.reading.identities import draws
 from shillwatch.replay.reading.options import ReadOptions
 from shillwatch.replay.reading.past import Past
 from shillwatch.replay.reading.repeats import all_distinct, settle_repeats
 
+_TYPE = EVENT_SCHEMA["type"]
 MADE_UP_START = 1_577_836_800.0  # 2020-01-01
 YEAR = 365 * 86_400
 MADE_UP_STEP = 60.0  # the same for any length, so that cutting a log moves no time
@@ -41,25 +42,26 @@ class Timeline:
             parts.append(_with_arrivals(self._timed_log(log, parts)))
         if self.reports:
             parts.append(self._report_events(parts))
-        events = pl.concat(parts, how="diagonal")
+        events = self._joined(parts)
         order = events.select(pl.coalesce(pl.col(f"^{ARRIVED}$"), "time")).to_series()
         if not order.is_sorted():
             events = events.sort(order, maintain_order=True)
         return events.drop(ARRIVED, strict=False) if self.options.now else events
+
+    def _joined(self, parts: list[pl.DataFrame]) -> pl.DataFrame:
+        return pl.concat([event_columns(self.options.schema).to_frame(), *parts], how="diagonal")
 
     def _dump_events(self) -> list[pl.DataFrame]:
         rows = settle_repeats(pl.concat(self.reviews), self.notes)
         rows = rows.with_columns(undated=pl.when(pl.col("time").is_null()).then(True))
         if untimed := rows["time"].null_count():
             self._made_up(f"{counted(untimed, 'review')} without times were spread over 2020")
-            rows = rows.with_columns(pl.col("time").fill_null(self._made_up_times(rows)))
+            spread = (draws(rows["review_id"], "time", self.options.seed) * YEAR).round(3)
+            rows = rows.with_columns(pl.col("time").fill_null(MADE_UP_START + spread))
         # Ids and row order often give the label away, so neither may decide a tie.
         rows = rows.sort("time", pl.col("review_id").hash(self.options.seed), maintain_order=True)
-        reviews = self._as_events(rows.drop("label_time", "fake"), type="review")
+        reviews = rows.drop("label_time", "fake").with_columns(type=pl.lit("review", _TYPE))
         return [reviews, self._label_column_events(rows)] if rows["fake"].count() else [reviews]
-
-    def _made_up_times(self, rows: pl.DataFrame) -> pl.Series:
-        return MADE_UP_START + (draws(rows["review_id"], "time", self.options.seed) * YEAR).round(3)
 
     def _made_up(self, how: str) -> None:
         self.timed = False
@@ -88,8 +90,8 @@ class Timeline:
             delay = (draws(rows["review_id"], "delay", self.options.seed) * LONGEST_DELAY).ceil()
         latest = self.options.now or LATEST_TIME - 1
         time = pl.coalesce(own, pl.col("time") + delay).clip(upper_bound=latest)
-        labels = rows.select("review_id", time=time)
-        return self._as_events(labels, type="label", label="fake", source="filter", audit=False)
+        labels = rows.select("review_id", time=time, type=pl.lit("label", _TYPE))
+        return labels.with_columns(label=pl.lit("fake"), source=pl.lit("filter"), audit=False)
 
     def _timed_log(self, log: pl.DataFrame, parts: list[pl.DataFrame]) -> pl.DataFrame:
         if not log["time"].has_nulls():
@@ -122,8 +124,7 @@ class Timeline:
             .agg(label_time=pl.coalesce("label_time", "time").min())
             .sort(pl.col("review_id").hash(self.options.seed))
         )
-        known = pl.concat([event_columns(self.options.schema).to_frame(), *parts], how="diagonal")
-        known = known.filter(type="review")
+        known = self._joined(parts).filter(type="review")
         written = known.group_by("review_id").agg(pl.col("time").min(), pl.col("undated").first())
         reports = reports.join(written, on="review_id", how="left", maintain_order="left")
         reports = reports.with_columns(
@@ -136,15 +137,6 @@ class Timeline:
             self.notes.append("Reports without a time were dated 2020")
         unknown = self.options.now or self._latest(parts)
         return self._label_events(reports.with_columns(pl.col("time").fill_null(unknown)))
-
-    def _as_events(self, frame: pl.DataFrame, **constants: str | bool) -> pl.DataFrame:
-        columns = event_columns(self.options.schema)
-        absent = {
-            name: pl.lit(constants.get(name), kind)
-            for name, kind in columns.items()
-            if name not in frame
-        }
-        return frame.with_columns(**absent).select(columns.names())
 
     def _latest(self, parts: list[pl.DataFrame]) -> float:
         ends = [part.select(pl.max("time")).item() for part in parts if part.height]
