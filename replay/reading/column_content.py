@@ -104,8 +104,10 @@ def _is_rating(table: Table, column: int) -> bool:
     if not (numbers % 10).any():  # as in `bubble_40`
         numbers = numbers / 10
     # Ratings reach the top of their scale and lean towards it. Row numbers only rise.
-    top, rising = numbers.max(), (numbers[1:] > numbers[:-1]).all()
-    return top in (5, 10) and 1 <= numbers.min() < top <= 2 * numbers.mean() and not rising
+    stars = numbers[(numbers >= 1) & (numbers <= 10)]
+    if len(stars) < 0.9 * len(numbers) or (stars[1:] > stars[:-1]).all():
+        return False
+    return stars.max() in (5, 10) and stars.min() < stars.max() <= 2 * stars.mean()
 
 
 def _is_prose(table: Table, column: int) -> bool:

@@ -36,10 +36,10 @@ def match_columns(table: Table, options: ReadOptions) -> dict[str, int]:
 
 
 def with_clock(table: Table, columns: dict[str, int]) -> dict[str, int]:
-    """A date takes its time of day from a column that is named so, or that follows it."""
+    """A date takes its time of day from a column that is named so, or that is beside it."""
     if "time" in columns and table.share(columns["time"], r":\d\d|^\d{9}") <= 0.9:
         for column, header in table.unused(columns).items():
-            belongs = field_named(header) == "time" or column == columns["time"] + 1
+            belongs = field_named(header) == "time" or abs(column - columns["time"]) == 1
             if belongs and table.share(column, _TIME_OF_DAY) > 0.9:
                 return {CLOCK: column} | columns
     return columns

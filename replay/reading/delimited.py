@@ -24,7 +24,7 @@ def read_delimited(source: Source, options: ReadOptions, account: Account) -> Ta
         account.note(f"the header is on line {layout.skipped_lines}; what is above it was skipped")
     lines = pl.scan_lines(source.content, glob=False)
     check_shape(lines.select(pl.len()).collect().item(), layout.width, source.size)
-    cells = _cells(source, layout, options.quoting)
+    cells = _cells(source, layout, options.quoting, account)
     if b"\r" in source.head:
         cells = cells.select(pl.all().str.replace_all("\r\n", "\n", literal=True))
 
@@ -43,7 +43,7 @@ def read_delimited(source: Source, options: ReadOptions, account: Account) -> Ta
     return Table(kept, layout.headers, lambda: first_lines().filter(~too_long))
 
 
-def _cells(source: Source, layout: Layout, quoting: str | None) -> pl.DataFrame:
+def _cells(source: Source, layout: Layout, quoting: str | None, account: Account) -> pl.DataFrame:
     if quoting == "none":
         return _parsed(source.content, layout, quote=None)
     content = source.content
@@ -58,8 +58,11 @@ def _cells(source: Source, layout: Layout, quoting: str | None) -> pl.DataFrame:
     # These files often have no quoting, and then a text that opens with a quote runs on.
     with suppress(UserError):
         cells = _parsed(content, layout)
-        if not any(cells.select(pl.all().str.contains(r"\n.*\t").any()).row(0)):
+        tabs = pl.all().str.count_matches("\t", literal=True)
+        holds_a_row = pl.all().str.contains("\n") & (tabs >= max(layout.width - 1, 1))
+        if not any(cells.select(holds_a_row.any()).row(0)):
             return cells
+    account.note("its quotes do not pair up, so they count as text; --quoting says otherwise")
     return _parsed(source.content, layout, quote=None)
 
 

@@ -65,8 +65,10 @@ def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> int | No
     1
     """
     named = [named_fields(row, options) for row in rows]
-    if len(surest := max(named, key=len, default=set())) > 1:
-        return named.index(surest)
+    # A row of data may hold two such words as "book" and "customer", but has numbers too.
+    strengths = [len(names) - (n > 0 and _has_values(rows[n])) for n, names in enumerate(named)]
+    if max(strengths, default=0) > 1:
+        return strengths.index(max(strengths))
     # One known name may as well be a title or a value, so only the first full row can be a header.
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     usual = median_high([count for count in filled if count] or [0])

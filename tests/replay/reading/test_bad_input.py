@@ -59,6 +59,11 @@ def test_two_stray_quotes_in_a_tsv_swallow_no_rows(read):
     assert events.sort("review_id")["text"].to_list() == ['"Opens', "Between", 'A screen of 55"']
 
 
+def test_a_quoted_cell_of_a_tsv_may_hold_a_line_end_and_a_tab(read):
+    events = read('id\tstars\ttext\n1\t4\t"Good:\n\tbread"\n').events
+    assert events["text"].to_list() == ["Good:\n\tbread"]
+
+
 def test_a_long_row_is_rejected_even_if_its_next_cell_is_empty(read):
     reading = read("id,text\n1,a b\n2,Nice,,, but loud\n3,c d,,\n")
     assert [row.line for row in reading.rejected] == [3]

@@ -234,6 +234,9 @@ def test_a_given_scale(column):
     with pytest.raises(UserError, match="thumbs"):
         column("rating", ["0", "1"])
     assert values(column("rating", ["0", "1"], rating_scale=(0, 1)), "rating") == [1, 5]
+    with pytest.raises(UserError, match=r"--rating-scale=-1\.\.1"):
+        column("rating", ["1", "1", "-1"])
+    assert values(column("rating", ["-1", "1"], rating_scale=(-1, 1)), "rating") == [1, 5]
     assert values(column("rating", ["1", "6"], rating_scale=(6, 1)), "rating") == [5, 1]
 
 
