@@ -16,14 +16,16 @@ from shillwatch.replay.reading.source import Source
 from shillwatch.replay.reading.table import Table, cell_names
 
 _SPARE_COLUMNS = 6  # catch the surplus cells of a row
+_LINE = {"line": pl.String}
 
 
 def read_delimited(source: Source, options: ReadOptions, account: Account) -> Table:
     layout = find_layout(source.head.decode(errors="ignore").replace("\r", ""), options)
     if layout.skipped_lines > 1:
         account.note(f"the header is on line {layout.skipped_lines}; what is above it was skipped")
-    lines = pl.scan_lines(source.content, glob=False)
-    check_shape(lines.select(pl.len()).collect().item(), layout.width, source.size)
+    # Counted first, because each empty line becomes a full row of cells.
+    rows = pl.scan_csv(source.content, has_header=False, quote_char=None, schema=_LINE, glob=False)
+    check_shape(rows.select(pl.len()).collect().item(), layout.width, source.size)
     cells = _cells(source, layout, options.quoting, account)
     if b"\r" in source.head:
         cells = cells.select(pl.all().str.replace_all("\r\n", "\n", literal=True))
@@ -37,8 +39,8 @@ def read_delimited(source: Source, options: ReadOptions, account: Account) -> Ta
     kept = cells.select(cell_names(layout.width)).filter(~too_long).rechunk()
     if too_long.any():
         cause = f"the row has more than {layout.width} cells (see --separator and --quoting)"
-        numbers = first_lines().filter(too_long)
-        for line, text in zip(numbers, lines.collect()["line"][numbers - 1], strict=True):
+        numbers, lines = first_lines().filter(too_long), pl.read_lines(source.content, glob=False)
+        for line, text in zip(numbers, lines.to_series().gather(numbers - 1), strict=True):
             account.reject(line, cause, text, kept.height)
     return Table(kept, layout.headers, lambda: first_lines().filter(~too_long))
 

@@ -42,13 +42,15 @@ class Timeline:
             parts.append(_with_arrivals(self._timed_log(log, parts)))
         if self.reports:
             parts.append(self._report_events(parts))
-        events = self._joined(parts)
+        events = pl.concat(parts, how="diagonal")
         order = events.select(pl.coalesce(pl.col(f"^{ARRIVED}$"), "time")).to_series()
         if not order.is_sorted():
             events = events.sort(order, maintain_order=True)
+        events = self._joined([events])  # only now, so that no empty column is sorted
         return events.drop(ARRIVED, strict=False) if self.options.now else events
 
     def _joined(self, parts: list[pl.DataFrame]) -> pl.DataFrame:
+        """With every column that an event can have."""
         return pl.concat([event_columns(self.options.schema).to_frame(), *parts], how="diagonal")
 
     def _dump_events(self) -> list[pl.DataFrame]:
