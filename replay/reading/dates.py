@@ -29,7 +29,7 @@ _FORMS = (
     re.compile(f"{_DAY}{_WORDS}(?:năm )?{_YEAR}"),
     re.compile(f"{_WORD}{_DAY}[ .]+{_YEAR}"),
     re.compile(rf"^\D*{_DAY}{_WORDS}(?P<year>\d\d)$"),
-    re.compile(rf"^\D*?{_WORD}{_DAY}[ .]+(?P<year>\d\d)$"),
+    re.compile(rf"^(?:\D* )?{_WORDS}{_DAY}[ .]+(?P<year>\d\d)$"),
     re.compile(rf"{_YEAR}[ .]*(?:\S+ )??{_WORD}{_DAY}"),
 )
 _BUDDHIST_ERA = 543  # years ahead, in Thai dates
