@@ -26,9 +26,12 @@ class ReportCurve:
         top = logits.max()
         bins = np.rint((top - logits) * _BINS_A_LOGIT).astype(int)
         counted = sample.reported & ~sample.prompted
-        self._reports = np.bincount(bins, counted)
-        self._hits = np.bincount(bins, sample.weight * counted)
-        self._tries = np.bincount(bins, sample.weight * np.maximum(sample.maturity, 1e-6))
+        # When the filter has become quicker than it was, a young review's report would count
+        # against next to no exposure. So each review has its say by its maturity.
+        weight = sample.weight * np.maximum(sample.maturity, 1e-3)
+        self._reports = np.bincount(bins, counted * sample.maturity)
+        self._hits = np.bincount(bins, weight * counted)
+        self._tries = np.bincount(bins, weight * np.maximum(sample.maturity, 1e-3))
         self._logits = top - np.arange(len(self._hits)) / _BINS_A_LOGIT
 
     def beats_chance(self) -> bool:

@@ -50,7 +50,7 @@ def _cells(source: Source, layout: Layout, quoting: str | None, account: Account
         return _parsed(source.content, layout, quote=None)
     content = source.content
     # Polars would misread these two styles without an error.
-    if quoting == "backslash" or (not quoting and re.search(rb'\\"\w', source.head)):
+    if quoting == "backslash" or (not quoting and _escapes_quotes(source, layout)):
         content = re.sub(rb'\\([\\"])', lambda found: found[1].replace(b'"', b'""'), source.read())
     elif layout.padded:
         padding = rb'(?<=%s) +(?="(?:"")*[^"])' % re.escape(layout.separator.encode())
@@ -66,6 +66,13 @@ def _cells(source: Source, layout: Layout, quoting: str | None, account: Account
             return cells
     account.note("its quotes do not pair up, so they count as text; --quoting says otherwise")
     return _parsed(source.content, layout, quote=None)
+
+
+def _escapes_quotes(source: Source, layout: Layout) -> bool:
+    """Inside a quoted cell, anywhere in the file."""
+    pattern = rf'(?:^|{pl.escape_regex(layout.separator)})".*\\"\w'
+    lines = pl.scan_lines(source.content, glob=False)
+    return lines.select(pl.first().str.contains(pattern).any()).collect().item()
 
 
 def _parsed(content: Path | bytes, layout: Layout, quote: str | None = '"') -> pl.DataFrame:

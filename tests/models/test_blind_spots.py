@@ -250,3 +250,16 @@ def test_reports_that_contradict_behaviour_count_once_audits_bear_them_out(audit
     replay = Replay()
     Detector(replay.store).process(merged(events, labels))
     assert replay.sweep().survey.spots.hedge == (0 if audited else pytest.approx(0.9))
+
+
+def test_a_filter_that_has_become_quick_does_not_empty_the_queue():
+    replay = replayed(traffic(reviews=3_000).events)
+    history = len(replay.reviews)
+    before = replay.reviews["verdict"]["flagged"].sum()
+    for ring in range(6):
+        ids = [f"quick{ring}-{n}" for n in range(12)]
+        shared = {"ip": f"198.51.{ring}.7", "product_id": f"lured{ring}", "rating": 5}
+        events = [review(id_, 700, user_id=id_, **shared) for id_ in ids]
+        replay.detector.process(frame(events + [label(id_, 700.001) for id_ in ids[::2]]))
+    replay.sweep()
+    assert replay.reviews["verdict"]["flagged"][:history].sum() > 0.8 * before

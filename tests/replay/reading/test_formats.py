@@ -130,6 +130,8 @@ def test_backslashes_and_quotes(dialect, texts, read, as_csv):
 
 
 def test_backslashes_that_show_only_late_in_the_file(read):
+    paired = f'id,text\n1,{"Long " * 19_000}walk\n2,"A \\"sea\\" view"\n'
+    assert read(paired).events.sort("review_id")["text"][1] == 'A "sea" view'
     dump = f'id,text\n1,{"Long " * 19_000}walk\n2,"A 5\\" screen"\n'
     with pytest.raises(UserError, match="--quoting backslash"):
         read(dump)

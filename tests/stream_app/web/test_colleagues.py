@@ -246,10 +246,8 @@ def test_a_walk_through_the_queue_shows_each_alert_once_while_scores_move(one, s
         traffic.result()
     after = waiting()
     both = before.keys() & after.keys()
-    print(len(before),len(after),len(shown),len(by_api), len(both))
     assert sum(before[each]["score"] != after[each]["score"] for each in both) > 10
     # One that was retracted and raised again may have been away when its turn came.
-    print(len(before),len(after),len(shown),len(by_api))
     throughout = {
         each
         for each in both
