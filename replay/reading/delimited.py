@@ -70,9 +70,8 @@ def _cells(source: Source, layout: Layout, quoting: str | None, account: Account
 
 def _escapes_quotes(source: Source, layout: Layout) -> bool:
     """Inside a quoted cell, anywhere in the file."""
-    pattern = rf'(?:^|{pl.escape_regex(layout.separator)})".*\\"\w'
-    lines = pl.scan_lines(source.content, glob=False)
-    return lines.select(pl.first().str.contains(pattern).any()).collect().item()
+    cell = re.compile(rb'(?m)(?:^|%s) *"[^"]*\\"\w' % re.escape(layout.separator.encode()))
+    return any(b"\\" in block and cell.search(block) for block in source.blocks())
 
 
 def _parsed(content: Path | bytes, layout: Layout, quote: str | None = '"') -> pl.DataFrame:

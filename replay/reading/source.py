@@ -7,7 +7,6 @@ import re
 import sys
 import zlib
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -44,6 +43,12 @@ class Source:
     def read(self, size: int = -1) -> bytes:
         with self.open() as file:
             return file.read(size)
+
+    def blocks(self) -> Iterator[bytes]:
+        """Each ends with a line."""
+        with self.open() as file:
+            while block := file.read(BLOCK_BYTES):
+                yield block + file.readline()
 
     def lines(self) -> Iterator[bytes]:
         with self.open() as file:
@@ -92,8 +97,7 @@ def as_utf8(source: Source, encoding: str | None, account: Account) -> Source:
 
 def _is_utf8(source: Source) -> bool:
     try:
-        with source.open() as file:
-            all(codecs.iterdecode(iter(partial(file.read, BLOCK_BYTES), b""), "utf-8"))
+        all(map(bytes.decode, source.blocks()))
     except UnicodeDecodeError:
         return False
     return source.head[:100].count(0) < 2  # UTF-16 of plain letters is valid UTF-8 too
