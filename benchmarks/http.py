@@ -57,6 +57,30 @@ def swept_store(reviews: int) -> MemoryStore:
     return replay.store
 
 
+def stored_reviews(reviews: int, cache: Path | None) -> MemoryStore:
+    if cache and cache.exists():
+        return load_snapshot(cache).store
+    store = swept_store(reviews)
+    if cache:
+        save_snapshot(store, cache)
+    return store
+
+
+@contextmanager
+def in_redis(store: MemoryStore) -> Iterator[tuple[str, ...]]:
+    """Gives the options of `serve`."""
+    with KafkaServer() as kafka, RedisServer() as redis:
+        settings = Settings(
+            _env_file=None, kafka=kafka.address, redis=redis.url, namespace="shillwatch"
+        )
+        connection = Connection(settings)
+        replace_state(connection, store)
+        del store
+        while connection.client.info("persistence")["aof_rewrite_in_progress"]:  # of that load
+            time.sleep(0.5)
+        yield "--kafka", settings.kafka, "--redis", settings.redis_url
+
+
 def addresses(store: MemoryStore) -> dict[str, str]:
     """What to time. Each kind of case is the one with the most reviews."""
     rows = store.tables["reviews"].all
@@ -197,10 +221,7 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, help="keep the stored reviews here for the next run")
     parser.add_argument("--data", action="store_true", help="on a data folder, with its sweeper")
     options = parser.parse_args()
-    is_cached = options.cache and options.cache.exists()
-    store = load_snapshot(options.cache).store if is_cached else swept_store(options.reviews)
-    if options.cache and not is_cached:
-        save_snapshot(store, options.cache)
+    store = stored_reviews(options.reviews, options.cache)
     pages = addresses(store)
     print(f"{len(store.tables['reviews'].all):,} simulated reviews.\n", flush=True)
     if options.data:
@@ -215,17 +236,10 @@ def main() -> None:
             with serving("--data", folder) as port:
                 measure(port, pages, options.rate, options.seconds)
         return
-    with KafkaServer() as kafka, RedisServer() as redis:
-        settings = Settings(
-            _env_file=None, kafka=kafka.address, redis=redis.url, namespace="shillwatch"
-        )
-        connection = Connection(settings)
-        replace_state(connection, store)
-        while connection.client.info("persistence")["aof_rewrite_in_progress"]:  # of that load
-            time.sleep(0.5)
+    with in_redis(store) as servers:
         del store
         gc.freeze()
-        with serving("--kafka", settings.kafka, "--redis", settings.redis_url) as port:
+        with serving(*servers) as port:
             measure(port, pages, options.rate, options.seconds)
 
 

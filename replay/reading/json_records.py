@@ -59,7 +59,13 @@ def document_records(source: Source, decimal: Callable[[str], Any] = str) -> lis
         document = _decoder(decimal)(source.read())
     except (ValueError, RecursionError) as error:
         raise UserError(_cause(error)) from None
-    return document if isinstance(document, list) else _wrapped_array(document) or [document]
+    if isinstance(document, list):
+        return document
+    if document and all(isinstance(each, dict) and "0" in each for each in document.values()):
+        raise UserError(
+            'it holds columns and no records; from pandas, save it with orient="records"'
+        )
+    return _wrapped_array(document) or [document]
 
 
 def _wrapped_array(document: dict[str, Any]) -> list[Any] | None:

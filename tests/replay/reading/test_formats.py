@@ -293,3 +293,8 @@ def test_a_missing_file_and_a_folder(tmp_path):
     for path, cause in ((tmp_path / "gone.csv", "No such file"), (tmp_path, "Is a directory")):
         with pytest.raises(UserError, match=cause):
             read_inputs([str(path)], ReadOptions())
+
+
+def test_a_frame_saved_by_columns_names_the_way_to_save_it(read):
+    with pytest.raises(UserError, match='orient="records"'):
+        read('{"text": {"0": "Fine", "1": "Poor"}, "rating": {"0": 5, "1": 1}}')
