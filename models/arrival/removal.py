@@ -30,6 +30,10 @@ def add_consequences(
     if (anew := (after["state"] == State.POSTED) & (until > erased_until(before))).any():
         changes.struck = entries_until(store, after["key"][anew], until[anew])
         changes.trail += encoded(left_by_erasure(decoded(changes.struck)))
+    # No erasure of a former author would find their text in this review's trail.
+    if (handed_on := moved & (before["user"] != 0) & (after["user"] != 0) & ~anew).any():
+        changes.struck += (stored := store.trail(after["key"][handed_on]))
+        changes.trail += encoded((key, each.without_the_review()) for key, each in decoded(stored))
     if (before["state"] == State.POSTED).any():
         _retract_orphans(store, changes, before, after, time)
 

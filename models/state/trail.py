@@ -45,14 +45,17 @@ class TrailEntry(msgspec.Struct, omit_defaults=True, gc=False):
         alike = self.time, self.action, self.source, self.actor, self.until
         return self.act or xxh3_64_hexdigest(msgspec.json.encode(alike))
 
+    def without_the_review(self) -> "TrailEntry":
+        figures = self.evidence and replace(self.evidence, text=None, rating=None, reasons=[])
+        return replace(self, evidence=figures)
+
     def without_the_person(self) -> "TrailEntry":
         """That the decision was made, by whom, and at what score."""
         return replace(
-            self,
+            self.without_the_review(),
             note=self.note and ERASED_NOTE,
             case=self.case if self.case and self.case.startswith("campaign-") else None,
             stamp=0,
-            evidence=self.evidence and replace(self.evidence, text=None, rating=None, reasons=[]),
             erased=True,
         )
 

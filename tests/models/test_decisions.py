@@ -126,6 +126,14 @@ def test_erasure_keeps_that_a_decision_was_made_and_nothing_of_the_person(store)
     assert decisions(store)[1:] == [0, 0]
 
 
+def test_a_review_that_passes_to_another_author_keeps_no_text_of_the_first(store):
+    act = do(store, deciding(store, ["a"], "fake"))
+    apply(store, review("a", 11, user_id="heir", text="Other words"))
+    ((_, entry),) = read_trail(store, act.keys)
+    assert (entry.note, entry.evidence.text, entry.evidence.revision) == ("Why", None, 1)
+    do(store, undoing(act))
+
+
 def test_an_approval_does_not_cover_an_edit_that_was_still_on_its_way(store):
     do(store, deciding(store, IDS, "genuine"))
     apply(

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -231,6 +232,14 @@ def test_a_chain_of_resumed_runs_leaves_the_open_alerts_of_an_unbroken_one(run, 
     assert {id_: a["score"] for id_, a in chained.items()} == {
         i: a["score"] for i, a in whole.items()
     }
+    assert not run("-", "--out", "d", "--resume", "s", stdin=log({"review_id": "last"})).returncode
+    for name in ("c", "d"):
+        report, file = (
+            (tmp_path / name / each).read_text() for each in ("report.html", "alerts.jsonl")
+        )
+        named = re.findall(r"Alert (campaign-\w+) (in|is unchanged)", report)
+        assert named
+        assert all((id_ in file) == (where == "in") for id_, where in named)
 
 
 def test_saving_replaces_no_backup_unasked(run, tmp_path):

@@ -12,8 +12,10 @@ from hypothesis import strategies as st
 
 from shillwatch.models.graph.nodes import DAY
 from shillwatch.models.learning.model import Registry
+from shillwatch.models.schema.fields import Schema
 from shillwatch.models.state.memory_store import MemoryStore
 from shillwatch.models.text.tokens import words
+from shillwatch.replay.config_file import read_config
 from shillwatch.replay.snapshot import load_snapshot
 from shillwatch.stream_app.live.desk import MemoryDesk
 from shillwatch.stream_app.web.queries.audit import estimates, next_draws
@@ -207,6 +209,24 @@ def test_only_the_models_flags_count_towards_the_overturn_rate(store, apply):
 def test_rates_are_over_the_period_whatever_the_dates(client_of, days, period, rate):
     store = applied([dated_review(f"r{n}", float(day)) for n, day in enumerate(days)])
     assert rate in client_of(store).get("/overview", params={"days": period}).text
+
+
+def test_a_rules_hits_have_a_tag_a_filter_and_a_row_in_the_overview(client_of, tmp_path):
+    config = tmp_path / "site.toml"
+    config.write_text('[rules.middling]\nwhen = "rating = 3"\nthen = "alert"\nreason = "Three"\n')
+    events = [dated_review(f"r{n}", n, rating=3 + n % 2) for n in range(8)]
+    events += [decision(f"r{n}", label, time=NOW) for n, label in ((0, "fake"), (2, "genuine"))]
+    client = client_of(applied(events, schema=Schema(read_config(config))))
+    assert re.findall(r"review\?id=(r\d)", client.get("/?rule=middling").text) in (
+        ["r4", "r6"],
+        ["r6", "r4"],
+    )
+    page = client.get("/review?id=r4").text
+    assert "Rule <bdi>middling" in page
+    assert "Flagged</span>" not in page
+    row = client.get("/overview").text.partition('id="rules"')[2]
+    assert re.findall(r'<td class="number">(.*?)<', row)[:3] == ["4", "3", "50%"]
+    assert client.get("/v1/alerts?rule=unknown").json()["field"] == "rule"
 
 
 def test_a_dump_without_times_shows_no_dates(client_of):
