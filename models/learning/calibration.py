@@ -22,16 +22,13 @@ _CEILING_WEIGHT = 1 / 3
 class ReportCurve:
     """The share of reviews that were reported, by score, from the best score down."""
 
-    def __init__(self, logits: Array, sample: Sample) -> None:
+    def __init__(self, logits: Array, sample: Sample, say: Array | float = 1.0) -> None:
         top = logits.max()
         bins = np.rint((top - logits) * _BINS_A_LOGIT).astype(int)
-        counted = sample.reported & ~sample.prompted
-        # When the filter has become quicker than it was, a young review's report would count
-        # against next to no exposure. So each review has its say by its maturity.
-        weight = sample.weight * np.maximum(sample.maturity, 1e-3)
-        self._reports = np.bincount(bins, counted * sample.maturity)
-        self._hits = np.bincount(bins, weight * counted)
-        self._tries = np.bincount(bins, weight * np.maximum(sample.maturity, 1e-3))
+        counted = say * (sample.reported & ~sample.prompted)
+        self._reports = np.bincount(bins, counted)
+        self._hits = np.bincount(bins, sample.weight * counted)
+        self._tries = np.bincount(bins, say * sample.weight * np.maximum(sample.maturity, 1e-6))
         self._logits = top - np.arange(len(self._hits)) / _BINS_A_LOGIT
 
     def beats_chance(self) -> bool:
@@ -77,6 +74,12 @@ class ReportCurve:
             if np.abs(step).max() < 1e-3:
                 break
         return float(fitted[0]), float(fitted[1]), float(sigmoid(fitted[2]))
+
+
+def estimated_report_rate(logits: Array, sample: Sample) -> float:
+    """When the filter has become quicker than it was, a young review's report would count against
+    next to no exposure. So the youngest have less of a say."""
+    return ReportCurve(logits, sample, np.maximum(sample.maturity_by_age, 1e-3)).report_rate()
 
 
 def best_threshold(chances: Array, weight: Array) -> float:

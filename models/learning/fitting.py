@@ -8,7 +8,11 @@ import numpy as np
 
 from shillwatch.models.arrays import Array
 from shillwatch.models.graph.evidence import Evidence
-from shillwatch.models.learning.calibration import ReportCurve, best_threshold
+from shillwatch.models.learning.calibration import (
+    ReportCurve,
+    best_threshold,
+    estimated_report_rate,
+)
 from shillwatch.models.learning.features import INTERCEPT, Features
 from shillwatch.models.learning.regression import (
     MiniBatch,
@@ -110,7 +114,7 @@ class Fit:
         logits = self._newton.held_out_logits(self._weights)
         if not (curve := ReportCurve(logits, sample)).beats_chance():
             return self.scorer()
-        rate = reports.audited_rate(known_rate or curve.report_rate())
+        rate = reports.audited_rate(known_rate or estimated_report_rate(logits, sample))
         slope, shift = curve.line(rate)
         weights = self._weights * slope
         weights[-1] += shift

@@ -1,6 +1,7 @@
 """What reports say and what they leave out: how late they come, and how many fakes get one."""
 
 import copy
+from dataclasses import replace
 
 import numpy as np
 
@@ -34,8 +35,8 @@ class Reports:
             np.quantile(ages[:: len(ages) // 20_000 + 1], _QUANTILES) if len(ages) else None
         )
         self._delays = self._delay_quantiles()
-        self.maturity = self._maturity()
-        self.maturity *= self._while_reporting()
+        self._maturity_by_age = self._maturity()
+        self.maturity = self._maturity_by_age * self._while_reporting()
         self.flood = flooded(reviews, self.maturity * self.posted) & self.posted
         if self.flood.any():
             self._count(np.where(self.flood, reviews["analyst"], self.labels))
@@ -72,7 +73,7 @@ class Reports:
         if self.count < _MISSED_REPORTS:
             return watched
         first, last = times[self.reported].min(), times[self.reported].max()
-        tries = self.maturity * self.posted
+        tries = self._maturity_by_age * self.posted
         within = tries[(times >= first) & (times <= last)].sum()
         if within >= _SHORTEST_WATCH * tries.sum():
             for beyond in (times < first, times > last):
@@ -105,7 +106,8 @@ class Reports:
         worth = (self.posted & among).astype(np.float32)
         if recency and self._ages is not None:
             worth *= np.interp(self._age, self._ages, (1.05 - _QUANTILES) ** recency)
-        return draw_sample(self.reviews, self.labels, self.maturity, worth, size)
+        drawn = draw_sample(self.reviews, self.labels, self.maturity, worth, size)
+        return replace(drawn, maturity_by_age=self._maturity_by_age[drawn.rows])
 
     def audited_rate(self, estimate: float) -> float:
         """Correct an estimated report rate by the reviews that analysts drew at random."""

@@ -19,6 +19,7 @@ class Sample:
     maturity: Array
     weight: Array
     prompted: Array  # found by our own flag or an audit, which tells nothing of the report rate
+    maturity_by_age: Array | float = 1.0  # whether or not the filter watches it
 
     def exposure(self, report_rate: float) -> Array:
         """The chance that each review would have been reported by now if it were fake."""

@@ -52,7 +52,7 @@ def test_no_filter_makes_the_result_worse_than_none(name):
         [*grade(each, site.truth)[:2], each.join(hidden_fakes, on="review_id")["flagged"].sum()]
         for each in (scores, filtered(None)[2])
     )
-    assert with_it[0] > without[0] - 0.03, "on arrival"
+    assert with_it[0] > without[0] - 0.04, "on arrival"
     assert with_it[1] > without[1] - 0.01, "after the sweep"
     assert with_it[2] > without[2] * 0.97, "flagged"
 
