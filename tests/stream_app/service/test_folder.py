@@ -121,17 +121,19 @@ def test_erased_words_leave_the_files_wherever_they_lie(local):
         for start in range(0, 1_500, 50):
             batch = []
             for n in range(start, start + 50):
-                words = f"<{n % 100}>" + "x" * (n * 37 % 6_000 if n % 7 == 0 else n % 300)
-                batch.append(review(f"r{n}", edit, user_id=f"<{n % 100}>", text=words + "!" * edit))
+                words = f"<who{n % 100}>" + "x" * (n * 37 % 6_000 if n % 7 == 0 else n % 300)
+                batch.append(
+                    review(f"r{n}", edit, user_id=f"<who{n % 100}>", text=words + "!" * edit)
+                )
                 batch.append(label(f"r{n}", edit, source="analyst", note=words[:1_000]))
             Detector(store).process(frame(batch))
     reader = FolderStore(local.data)
     with reader.database.reading():  # as a backup does, which keeps the log from being emptied
         reader.values(["any"])
-        erase_now(local, "<0>")
-    Detector(store).process(frame([event("erase", 5, user_id=f"<{n}>") for n in range(1, 60)]))
+        erase_now(local, "<who0>")
+    Detector(store).process(frame([event("erase", 5, user_id=f"<who{n}>") for n in range(1, 60)]))
     left = on_disk(local)
-    assert [n for n in range(100) if b"<%d>" % n in left] == list(range(60, 100))
+    assert [n for n in range(100) if b"<who%d>" % n in left] == list(range(60, 100))
 
 
 def test_a_webhook_gets_signed_alerts_and_resumes_after_a_restart(local, receiver, start_serve):  # noqa: F811

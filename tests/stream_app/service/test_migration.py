@@ -74,7 +74,8 @@ def comparable(answer):
     if "evidence" in answer:
         old = re.compile("come from|near-copies|came in|wrote more")
         answer = answer | {"evidence": list(filter(old.search, answer["evidence"]))}
-    return {k: comparable(v) for k, v in answer.items() if k not in ("links", "attributes")}
+    added = ("links", "attributes", "rules", "undated", "closed", "merged_into")
+    return {name: comparable(value) for name, value in answer.items() if name not in added}
 
 
 def assert_whole(store, rows):
