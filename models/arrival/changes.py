@@ -104,10 +104,9 @@ def batch_changes(
 def _covered(store: Store, batch: Batch, stored: Rows) -> Array:
     """For the approved reviews that the batch may edit, the stamp that the approval names."""
     stamps, approved = np.zeros(len(stored), np.uint32), stored["analyst"] == GENUINE
-    if (
-        approved.any()
-        and (approved := approved & (batch.reviews.totals(batch.is_review) > 0)).any()
-    ):
+    if approved.any():
+        approved &= batch.reviews.totals(batch.is_review) > 0
+    if approved.any():
         keys = stored["key"][approved]
         latest = {key: each.stamp for key, each in read_trail(store, keys) if each.is_decision}
         stamps[approved] = [latest.get(key, 0) for key in keys.tolist()]

@@ -20,7 +20,10 @@ _CEILING_WEIGHT = 1 / 3
 
 
 class ReportCurve:
-    """The share of reviews that were reported, by score, from the best score down."""
+    """The share of reviews that were reported, by score, from the best score down.
+
+    `say` is how much each review counts, beyond its weight in the sample.
+    """
 
     def __init__(self, logits: Array, sample: Sample, say: Array | float = 1.0) -> None:
         top = logits.max()

@@ -110,9 +110,8 @@ class SweepLoop:
     def _trust_has_run_out(self) -> bool:
         """Since the last call. No event tells of it."""
         subjects, before = self._mirror.subjects.all, self._ended_trusts
-        self._ended_trusts = int(
-            have_run_out(subjects["decided"], subjects["until"], time.time()).sum()
-        )
+        ended = have_run_out(subjects["decided"], subjects["until"], time.time())
+        self._ended_trusts = int(ended.sum())
         return self._ended_trusts > before
 
     def _is_as_restored(self) -> bool:

@@ -65,7 +65,7 @@ class _Applier:
 
     def perform(self, act: acts.Act) -> bool:
         try:
-            self._store.check()  # or it would be refused by a state that is no more
+            self._store.check()  # a restore may have come since the last commit
         except StateReplaced:
             self._detector = self._new_detector()
         return acts.perform(self._store, self._detector, act)

@@ -117,17 +117,13 @@ class Case:
         return alert_id("campaign", key) if key else None
 
     def alert(self) -> Alert | None:
-        if self.kind == "review":
-            rows = self.view.rows(self.members)
-            alerts = (
-                review_alerts_of(Notices(self.view.schema, rows, pl.Series([self.id])))
-                if is_open(rows["verdict"])[0]
-                else []
-            )
-        else:
-            rows = self.view.subject(self.key)
-            alerts = subject_alerts(self.view.store, rows.compress(is_open(rows["verdict"])))
-        return next(iter(alerts), None)
+        is_review = self.kind == "review"
+        rows = self.view.rows(self.members) if is_review else self.view.subject(self.key)
+        if not is_open(rows["verdict"])[0]:
+            return None
+        if is_review:
+            return review_alerts_of(Notices(self.view.schema, rows, pl.Series([self.id])))[0]
+        return subject_alerts(self.view.store, rows)[0]
 
     def counts(self) -> dict[str, int]:
         labels = self.column("label")
