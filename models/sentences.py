@@ -1,6 +1,7 @@
 """Numbers in sentences."""
 
 import re
+from datetime import UTC, datetime
 from functools import lru_cache
 
 _SPANS = ((365 * 86_400, "year"), (86_400, "day"), (3_600, "hour"), (60, "minute"))
@@ -55,3 +56,11 @@ def filled(sentence: str, *values: float) -> str:
     'It lies 2 hours before it'
     """
     return sentence.format(*map(_Value, values))
+
+
+def minute(seconds: float) -> str:
+    """
+    >>> minute(90_000)
+    '1970-01-02 01:00'
+    """
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M")

@@ -15,10 +15,8 @@ from shillwatch.models.schema.hashing import hash_texts, mix
 from shillwatch.models.schema.ids import address_keys, field_keys, review_keys
 from shillwatch.models.state.rows import (
     COPY_BANDS,
-    FAKE,
-    GENUINE,
+    LABELS,
     SKETCH_HASHES,
-    UNLABELLED,
     Hit,
     Presence,
     presence_column,
@@ -27,8 +25,6 @@ from shillwatch.models.state.rows import (
 from shillwatch.models.state.trail import decode_record
 from shillwatch.models.text.copies import signatures
 from shillwatch.models.text.tokens import TEXTS_AT_ONCE, Terms, Tokens
-
-_LABELS = {"fake": FAKE, "genuine": GENUINE, "none": UNLABELLED}
 
 
 class Batch:
@@ -54,7 +50,7 @@ class Batch:
         self.by_analyst = self.audit = np.zeros(len(events), bool)
         self.covered = np.zeros(len(events), np.uint32)  # the stamp that a decision names
         if self.is_label.any():
-            for name, label in _LABELS.items():
+            for name, label in LABELS.items():
                 self.label[_is(events["label"], name)] = label
             self.by_analyst = _is(events["source"], "analyst")
             self.audit = _is(events["audit"], True)

@@ -21,6 +21,7 @@ from shillwatch.models.state.rows import (
     State,
     copy_rows,
     differing,
+    leniency,
     presence_column,
     put_rows,
 )
@@ -161,7 +162,7 @@ def _apply_labels(batch: Batch, events: Array, rows: Rows, fresh: Array) -> Arra
     by_analyst, labelled = batch.by_analyst[events], np.zeros(len(events), bool)
     for source, own in (("filter", ~by_analyst), ("analyst", by_analyst)):
         held, since = rows[source], rows[f"{source}_time"]
-        later = (time > since) | ((time == since) & (_leniency(label) > _leniency(held)))
+        later = (time > since) | ((time == since) & (leniency(label) > leniency(held)))
         wins = offered & own & later
         np.copyto(held, label, where=wins)
         np.copyto(since, time, where=wins)
@@ -189,8 +190,3 @@ def _void_outdated_approvals(rows: Rows, covered: Array) -> None:
             outdated = (rows[source] == GENUINE) & (rows[f"{source}_time"] < rows["rewritten"])
             rows[source][outdated] = 0
         rows["audited"] &= rows["analyst"] != 0
-
-
-def _leniency(labels: Array) -> Array:
-    """At one and the same time, `none` beats `genuine`, which beats `fake`."""
-    return 2 * (labels == 0) + (labels == GENUINE)

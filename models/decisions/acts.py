@@ -5,6 +5,7 @@ Each becomes ordinary events. The commit holds only if the rows are still those 
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from shillwatch.models.alerts.outgoing import alert_id
@@ -15,8 +16,8 @@ from shillwatch.models.detector import Detector
 from shillwatch.models.schema.events import Event, Label, Trust
 from shillwatch.models.schema.frames import event_frame
 from shillwatch.models.schema.messages import DecisionRecord
-from shillwatch.models.state.rows import State, copy_rows
-from shillwatch.models.state.store import Conflict, Store, TableName
+from shillwatch.models.state.rows import are_stored, copy_rows
+from shillwatch.models.state.store import Changes, Store, TableName, until_committed
 from shillwatch.models.state.trail import TrailEntry, read_trail, standing_decision
 
 Choice = Literal["fake", "genuine", "none"]
@@ -65,9 +66,7 @@ class Deciding(Act):
 
     def plan(self, store: Store) -> Plan:
         rows, content = store.rows("reviews", self.keys), store.content(self.keys)
-        if (
-            gone := (rows["state"] != State.POSTED) | content["review_id"].is_null().to_numpy()
-        ).any():
+        if (gone := ~are_stored(rows, content["review_id"])).any():
             raise Stale("removed", int(gone.sum()))
         if (edited := content_version(store.schema, rows) != self.sight["content"]).any():
             raise Stale("edited", int(edited.sum()))
@@ -107,7 +106,7 @@ class UndoingDecision(Act):
 
     def plan(self, store: Store) -> Plan:
         rows, ids = store.rows("reviews", self.keys), store.content(self.keys)["review_id"]
-        kept = (rows["state"] == State.POSTED) & ids.is_not_null().to_numpy()
+        kept = are_stored(rows, ids)
         if not kept.any():
             raise Stale("removed", len(rows))
         rows, ids = rows.compress(kept), ids.filter(kept)
@@ -168,23 +167,24 @@ class UndoingTrust(_OnLink):
 
 def perform(store: Store, detector: Detector, act: Act) -> bool:
     """False if it had been performed already. Raises Stale, and then nothing has changed."""
+    try:
+        until_committed(store, partial(_checked_changes, store, detector, act))
+    except Stale:
+        if any(entry.act == act.id for _, entry in read_trail(store, act.keys)):
+            return False
+        raise
+    return True
+
+
+def _checked_changes(store: Store, detector: Detector, act: Act) -> Changes:
+    """The detector reads the rows again, and must find those that the plan has checked."""
     while True:
-        try:
-            plan = act.plan(store)
-        except Stale:
-            if any(entry.act == act.id for _, entry in read_trail(store, act.keys)):
-                return False
-            raise
+        plan = act.plan(store)
         changes = detector.propose(event_frame(store.schema, plan.events, None))
-        changes.events = plan.events
-        written = changes.rows.get(plan.table, plan.checked[:0])
-        if _versions(written, -1) == _versions(plan.checked, 0):
-            try:
-                store.commit(changes)
-            except Conflict:
-                continue
-            return True
-        if _versions(store.rows(plan.table, plan.checked["key"]), 0) == _versions(plan.checked, 0):
+        changes.events, checked = plan.events, _versions(plan.checked, 0)
+        if _versions(changes.rows.get(plan.table, plan.checked[:0]), -1) == checked:
+            return changes
+        if _versions(store.rows(plan.table, plan.checked["key"]), 0) == checked:
             raise Stale("removed")  # nobody came between, and still the events have no effect
 
 

@@ -80,6 +80,7 @@ class Hit(IntEnum):
 
 
 FAKE, UNLABELLED, GENUINE = 1, 0, -1
+LABELS = {"fake": FAKE, "genuine": GENUINE, "none": UNLABELLED}
 
 # A signal's number, 0 for none, and the position of its field. `values` fill its sentence.
 REASON = np.dtype([("signal", "u1"), ("field", "u1"), ("weight", "<f2"), ("values", "<f4", 2)])
@@ -218,6 +219,16 @@ def content_columns(schema: Schema) -> pl.Schema:
 def labels_of(reviews: Rows) -> Array:
     """FAKE, GENUINE or UNLABELLED for each review. An analyst outranks the filter."""
     return np.where(reviews["analyst"] != UNLABELLED, reviews["analyst"], reviews["filter"])
+
+
+def leniency(labels: Any) -> Any:
+    """At one and the same time, `none` beats `genuine`, which beats `fake`."""
+    return 2 * (labels == UNLABELLED) + (labels == GENUINE)
+
+
+def are_stored(reviews: Rows, ids: pl.Series) -> Array:
+    """`ids` come from a read of the content, which an erasure may have come before."""
+    return (reviews["state"] == State.POSTED) & ids.is_not_null().to_numpy()
 
 
 def are_evidence(reviews: Rows) -> Array:

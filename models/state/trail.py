@@ -10,6 +10,7 @@ from xxhash import xxh3_64_hexdigest
 from shillwatch.models.arrays import Array, Keys
 from shillwatch.models.schema.frames import RECORD
 from shillwatch.models.schema.messages import DecisionRecord, ShownReview
+from shillwatch.models.state.rows import FAKE, LABELS, leniency
 from shillwatch.models.state.store import Store
 
 ERASED_NOTE = "[erased]"
@@ -130,7 +131,6 @@ def standing_decision(entries: Sequence[TrailEntry], latest: float) -> TrailEntr
     ]
 
     def rank(entry: TrailEntry) -> tuple[float, int]:
-        leniency = 2 * (entry.action == "none") + (entry.action == "genuine")
-        return entry.time if entry.time <= latest else 0, leniency
+        return entry.time if entry.time <= latest else 0, leniency(LABELS.get(entry.action, FAKE))
 
     return max(candidates, key=rank, default=None)

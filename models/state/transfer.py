@@ -44,8 +44,17 @@ def pieces(store: Store, rows_at_once: int = 65_536) -> Iterator[Piece]:
 
 def stored_values(store: Store) -> dict[str, bytes]:
     """The models, and the few other values that belong to the state."""
-    names = [CATALOGUE, REGISTER, REVISION_FLOOR, LOG_ID, EXPIRED_BEFORE, FOOTING, COMPARED, UNSENT]
-    names.append(NEEDS_TOKEN)
+    names = [
+        CATALOGUE,
+        REGISTER,
+        REVISION_FLOOR,
+        LOG_ID,
+        EXPIRED_BEFORE,
+        FOOTING,
+        COMPARED,
+        UNSENT,
+        NEEDS_TOKEN,
+    ]
     values = dict(zip(names, store.values(names), strict=True))
     models = list(map(value_name, Catalogue.decode(values[CATALOGUE]).versions))
     values |= zip(models, store.values(models), strict=True)

@@ -1,12 +1,12 @@
 """`shillwatch model`"""
 
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from shillwatch.models.errors import UserError
+from shillwatch.models.sentences import minute
 from shillwatch.stream_app.cli.server_options import DataOption, NamespaceOption, RedisOption
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def list_versions(
         return
     typer.echo(_ROW.format("Version", "Event time (UTC)", "Reviews", "Reports", "Report rate", ""))
     for found in filter(None, map(registry.load, catalogue.versions)):
-        fitted = datetime.fromtimestamp(found.time, UTC).strftime("%Y-%m-%d %H:%M")
+        fitted = minute(found.time)
         rate = f"{found.arrival.report_rate:.0%}" if found.arrival.calibrated else "uncalibrated"
         state = "current, frozen" if catalogue.frozen else "current"
         counts = f"{found.reviews:,}", f"{found.reports:,}"

@@ -1,10 +1,10 @@
 """`shillwatch token`"""
 
-from datetime import UTC, datetime
 from typing import Annotated, Literal
 
 import typer
 
+from shillwatch.models.sentences import minute
 from shillwatch.stream_app.cli.server_options import (
     DataOption,
     KafkaOption,
@@ -55,7 +55,8 @@ def list_all(
     heading = _ROW.format("Role", "Created (UTC)", "Revoked (UTC)", "Name")
     typer.echo(heading if tokens else "There are no named tokens.")
     for each in tokens:
-        typer.echo(_ROW.format(each.role, _moment(each.created), _moment(each.revoked), each.name))
+        revoked = minute(each.revoked) if each.revoked else "-"
+        typer.echo(_ROW.format(each.role, minute(each.created), revoked, each.name))
 
 
 @token.command()
@@ -72,7 +73,3 @@ def revoke(
 
     revoke_token(load_settings(data=data, kafka=kafka, redis=redis, namespace=namespace), name)
     typer.echo("The token is revoked, and its sessions have ended.")
-
-
-def _moment(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M") if seconds else "-"

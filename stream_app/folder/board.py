@@ -20,10 +20,7 @@ class FolderBoard(SweepBoard):
         return []
 
     def _read(self, name: str) -> bytes | None:
-        return next(
-            iter(self._database.column("SELECT value FROM notes WHERE name = ?", name)), None
-        )
+        return self._database.note(name)
 
     def _write(self, name: str, note: bytes) -> None:
-        with self._database.writing():
-            self._database.query("REPLACE INTO notes VALUES (?, ?)", name, note)
+        self._database.keep_note(name, note)

@@ -68,6 +68,14 @@ class Database:
         with self._lock, self._errors():
             self._sqlite.executemany(sql, parameters)
 
+    def note(self, name: str) -> Any:
+        """A value that is kept beside the state, or None."""
+        return next(iter(self.column("SELECT value FROM notes WHERE name = ?", name)), None)
+
+    def keep_note(self, name: str, value: object) -> None:
+        with self.writing():
+            self.query("REPLACE INTO notes VALUES (?, ?)", name, value)
+
     @contextmanager
     def reading(self) -> Iterator[None]:
         """All reads inside see one moment."""

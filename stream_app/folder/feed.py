@@ -42,15 +42,13 @@ class FeedReader:
     def read(self, sink: AlertSink) -> None:
         database, name = self.store.database, f"reader {self.group}"
         (end,) = database.column("SELECT coalesce(max(number), 0) FROM feed")
-        kept = database.column("SELECT value FROM notes WHERE name = ?", name) if self.group else []
-        done = kept[0] if kept else end * self.only_new
-        committed, commit_at = kept[0] if kept else None, 0.0
+        committed, commit_at = database.note(name) if self.group else None, 0.0
+        done = end * self.only_new if committed is None else committed
 
         def commit() -> None:
             nonlocal committed, commit_at
             if self.group and done != committed:
-                with database.writing():
-                    database.query("REPLACE INTO notes VALUES (?, ?)", name, done)
+                database.keep_note(name, done)
             committed, commit_at = done, time.monotonic() + _COMMIT_SECONDS
 
         try:

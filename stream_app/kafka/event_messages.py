@@ -18,13 +18,13 @@ _SECONDS = struct.Struct("<d")
 _SUBJECTS = ("review_id", "user_id", "id")
 
 
-def event_key(event: Event) -> bytes:
+def message_key(event: Event) -> bytes:
     return _key(*(getattr(event, name, None) for name in _SUBJECTS))
 
 
 def event_message(settings: Settings, event: Event, arrived: float | None = None) -> Message:
     headers = [] if arrived is None else [(_ARRIVED, _SECONDS.pack(arrived))]
-    return Message(settings.events_topic, event_key(event), encode_event(event), headers=headers)
+    return Message(settings.events_topic, message_key(event), encode_event(event), headers=headers)
 
 
 def frame_messages(settings: Settings, events: pl.DataFrame) -> Iterator[Message]:

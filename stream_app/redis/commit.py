@@ -10,7 +10,7 @@ import numpy as np
 from shillwatch.models.alerts.outgoing import announced_alerts, announced_verdicts
 from shillwatch.models.arrays import Array
 from shillwatch.models.state.store import Changes
-from shillwatch.stream_app.kafka.event_messages import event_key
+from shillwatch.stream_app.kafka.event_messages import message_key
 from shillwatch.stream_app.live.blobs import content_blobs
 from shillwatch.stream_app.live.counts import pack_counts
 from shillwatch.stream_app.live.store import LogEntry, key_bytes, trail_keys
@@ -106,7 +106,7 @@ class Request:
         entry = OutboxEntry(
             [(each.review_id.encode(), _to_json(each)) for each in announced_verdicts(changes)],
             [(each.alert_id.encode(), _to_json(each)) for each in announced_alerts(changes)],
-            [(event_key(each), _to_json(each)) for each in changes.events],
+            [(message_key(each), _to_json(each)) for each in changes.events],
         )
         if any(entry):
             self.outbox_entry = secrets.token_hex(8), entry

@@ -104,12 +104,10 @@ def _group_page(request: Request, site: Site, kind: str, id_: str, paging: Pagin
         drawing = draw(neighbourhood(case, links))
         times = np.where(case.column("undated"), np.nan, case.column("time"))
         over_time = timeline(times, case.column("label") == FAKE, case.column("flagged"))
-        rows, former = (
-            case.rows(paging.order, paging.offset, _REVIEWS_SHOWN),
-            _exceptions_first(case),
-        )
+        rows = case.rows(paging.order, paging.offset, _REVIEWS_SHOWN)
+        former = _exceptions_first(case)
         former_rows = view.rows(former[paging.former : paging.former + _REVIEWS_SHOWN])
-        waiting, acts = case.decidable(), acts_on(case)[::-1]
+        waiting, acts = case.decidable(), acts_on(case, np.sort(former))[::-1]
         covered = view.rows(_for_one_decision(view, waiting))
         return page(
             request,

@@ -85,23 +85,29 @@ async def trust(session: Moderator, form: Annotated[Trust, AsForm()]) -> Respons
 
 async def _perform(session: Session, form: _Form, action: _Action | str) -> Response:
     """In the place of an action there may be the reason why there is none."""
-    if isinstance(action, _Action):
-        live = session.site.writable()
-        try:
-            is_new = await live.intake.perform(action.act)
-        except Stale as stale:
-            action = _why_stale(stale, len(action.act.keys))
-        else:
-            # It is in the store and its outbox. Kafka, if it is up, has it before the answer too.
-            with suppress(TimeoutError, Unavailable):
-                await asyncio.wait_for(asyncio.to_thread(live.publish), _KAFKA_SECONDS)
-            message = action.message if is_new else f"That was saved already. {action.message}"
-            undo = None if isinstance(form, Undo) else action.act.id
-            outcome = Outcome(message, saved=True, undo=undo, back=form.back)
-    if isinstance(action, str):
-        outcome = Outcome(f"Nothing was changed: {action}.", saved=False, note=form.note)
+    outcome = (
+        _refused(form, action) if isinstance(action, str) else await _try(session, form, action)
+    )
     await run_in_threadpool(session.tell, outcome)
     return redirect(form.back)
+
+
+async def _try(session: Session, form: _Form, action: _Action) -> Outcome:
+    live = session.site.writable()
+    try:
+        is_new = await live.intake.perform(action.act)
+    except Stale as stale:
+        return _refused(form, _why_stale(stale, len(action.act.keys)))
+    # It is in the store and its outbox. Kafka, if it is up, has it before the answer too.
+    with suppress(TimeoutError, Unavailable):
+        await asyncio.wait_for(asyncio.to_thread(live.publish), _KAFKA_SECONDS)
+    message = action.message if is_new else f"That was saved already. {action.message}"
+    undo = None if isinstance(form, Undo) else action.act.id
+    return Outcome(message, saved=True, undo=undo, back=form.back)
+
+
+def _refused(form: _Form, reason: str) -> Outcome:
+    return Outcome(f"Nothing was changed: {reason}.", saved=False, note=form.note)
 
 
 def _why_stale(stale: Stale, covered: int) -> str:

@@ -10,6 +10,7 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 
 from shillwatch.models.alerts.current_reasons import with_current_reasons
 from shillwatch.models.alerts.subjects import group_reasons
+from shillwatch.models.graph.groups import Groups
 from shillwatch.models.graph.nodes import DAY
 from shillwatch.models.schema.fields import PRODUCT
 from shillwatch.models.schema.messages import Alert
@@ -142,11 +143,10 @@ def _count_afresh(view: View, places: list[Place], alerts: list[Alert]) -> None:
     """A group's alert has the counts of its last revision. The page gives today's."""
     columns = view.columns
     for kind in {place.kind for place in places} - {"review", PRODUCT.name}:
-        keys = np.array([place.key for place in places if place.kind == kind], np.uint64)
-        reviews = np.flatnonzero(among(view.keys_of(kind), keys))
-        for place, alert in zip(places, alerts, strict=True):
-            own = reviews[view.keys_of(kind)[reviews] == np.uint64(place.key)]
-            if place.kind == kind and len(own):
-                reported = int((columns["label"][own] == FAKE).sum())
-                flagged = int(columns["flagged"][own].sum()) - reported
-                alert.reasons = group_reasons(len(own), reported, flagged)
+        by_key = {p.key: alert for p, alert in zip(places, alerts, strict=True) if p.kind == kind}
+        reviews = np.flatnonzero(among(view.keys_of(kind), np.array(list(by_key), np.uint64)))
+        groups = Groups(view.keys_of(kind)[reviews])
+        reported = groups.totals(columns["label"][reviews] == FAKE)
+        flagged = groups.totals(columns["flagged"][reviews]) - reported
+        for key, *counts in zip(groups.keys.tolist(), groups.sizes, reported, flagged, strict=True):
+            by_key[key].reasons = group_reasons(*map(int, counts))

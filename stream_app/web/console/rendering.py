@@ -1,6 +1,5 @@
 """Templates, and what every page needs. All that they are given is escaped."""
 
-from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from shillwatch.models.schema.fields import BUILT_IN, noun_of
-from shillwatch.models.sentences import counted, plural
+from shillwatch.models.sentences import counted, minute, plural
 from shillwatch.replay.report import formats
 from shillwatch.stream_app.web.console.assets import asset_url
 from shillwatch.stream_app.web.console.sessions import Outcome, deciding_session, session_of
@@ -61,8 +60,7 @@ def moment(time: float | str) -> str:
     >>> moment(86400), moment("1970-01-02T00:00:00Z")
     ('1970-01-02 00:00', '1970-01-02 00:00')
     """
-    text = time if isinstance(time, str) else datetime.fromtimestamp(time, UTC).isoformat()
-    return text[:16].replace("T", " ")
+    return time[:16].replace("T", " ") if isinstance(time, str) else minute(time)
 
 
 def duration(seconds: float) -> str:
@@ -126,7 +124,6 @@ def _page(
         "may_decide": bool(deciding_session(request)),
         "outcome": outcome,
         "here": here,
-        "back": here,
     }
     return HTMLResponse(
         templates().get_template(f"{template}.html").render(frame | context), status

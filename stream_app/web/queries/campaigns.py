@@ -7,6 +7,7 @@ import numpy as np
 from shillwatch.models.alerts.campaign_details import describe_campaigns
 from shillwatch.models.arrays import Array
 from shillwatch.models.coordination.rewordings import text_families
+from shillwatch.models.graph.groups import Groups
 from shillwatch.models.schema.fields import IP
 from shillwatch.models.schema.messages import Campaign
 from shillwatch.stream_app.web.queries.cases import Case
@@ -45,7 +46,7 @@ def shared_texts(case: Case) -> list[Shared]:
 
 def _commonest(keys: Array, count: int) -> tuple[Array, list[int]]:
     """Where the keys that are shared most widely first stand, and how many have each."""
-    distinct, first, sizes = np.unique(keys, return_index=True, return_counts=True)
-    shared = np.flatnonzero((distinct != 0) & (sizes > 1))
-    chosen = shared[np.argsort(-sizes[shared], kind="stable")[:count]]
-    return first[chosen], sizes[chosen].tolist()
+    groups = Groups(keys)
+    shared = np.flatnonzero((groups.keys != 0) & (groups.sizes > 1))
+    chosen = shared[np.argsort(-groups.sizes[shared], kind="stable")[:count]]
+    return groups.first_rows()[chosen], groups.sizes[chosen].tolist()

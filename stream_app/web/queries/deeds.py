@@ -7,14 +7,13 @@ from typing import Literal
 import numpy as np
 
 from shillwatch.models.arrays import Keys
-from shillwatch.models.state.rows import FAKE, GENUINE, State
+from shillwatch.models.state.rows import LABELS, State
 from shillwatch.models.state.trail import TrailEntry, standing_decision
 from shillwatch.stream_app.web.queries.cases import Case, case_by_key, case_of_alert
 from shillwatch.stream_app.web.queries.history import Step, step_of
 from shillwatch.stream_app.web.queries.view import View
 
 Action = Literal["", "fake", "genuine", "none", "trust"]
-_LABELS = {"fake": FAKE, "genuine": GENUINE}
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ def find_deed(view: View, act: str) -> Deed | None:
     else:
         rows = view.reviews.get(keys)
         latest = rows["analyst_time"]
-        holds = (rows["state"] == State.POSTED) & (rows["analyst"] == _LABELS.get(entry.action, 0))
+        holds = (rows["state"] == State.POSTED) & (rows["analyst"] == LABELS.get(entry.action, 0))
     on_top = [bool(top and top.act_id == act) for top in map(standing_decision, trails, latest)]
     return Deed(
         entry=entry,

@@ -21,11 +21,11 @@ _REVIEWS_AT_ONCE = 500
 
 def evidence(case: Case, now: float, exported_by: str | None) -> Iterator[bytes]:
     """The iterator reads only the store, so a long download keeps no page waiting."""
-    view = case.view
+    view, former = case.view, case.former_members()
     if case.kind == "review":
         trail = [_entry(entry) for _, entry in read_trail(view.store, case.column("key"))]
     else:
-        trail = [_entry(entry) | {"reviews": count} for entry, count in acts_on(case)]
+        trail = [_entry(entry) | {"reviews": count} for entry, count in acts_on(case, former)]
     head = {
         "schema": EVIDENCE_SCHEMA,
         "exported": iso_times(np.array([now]))[0],
@@ -39,7 +39,7 @@ def evidence(case: Case, now: float, exported_by: str | None) -> Iterator[bytes]
     def oldest_first(positions: Array) -> Keys:
         return view.columns["key"][positions[np.argsort(view.columns["time"][positions])]]
 
-    lists = {b"reviews": case.members, b"former_reviews": case.former_members()}
+    lists = {b"reviews": case.members, b"former_reviews": former}
     keys = {name: oldest_first(positions) for name, positions in lists.items()}
     return _document(view.store, msgspec.json.encode(head), keys)
 

@@ -1,14 +1,14 @@
 """What happened to a review or a case."""
 
+from collections import Counter
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 import numpy as np
 
-from shillwatch.models.arrays import Rows
+from shillwatch.models.arrays import Array, Rows
 from shillwatch.models.graph.nodes import DAY
 from shillwatch.models.schema.messages import ShownReview
-from shillwatch.models.sentences import counted
+from shillwatch.models.sentences import counted, minute
 from shillwatch.models.state.rows import FAKE
 from shillwatch.models.state.store import Store
 from shillwatch.models.state.trail import TrailEntry, read_trail
@@ -42,7 +42,7 @@ def end_of_trust(until: float) -> str:
     ('the end of 1970-01-01', '1970-01-02 01:00')
     """
     if until % DAY:
-        return datetime.fromtimestamp(until, UTC).strftime("%Y-%m-%d %H:%M")
+        return minute(until)
     return f"the end of {date(until - 1)}"
 
 
@@ -90,16 +90,18 @@ def review_history(store: Store, rows: Rows) -> list[Step]:
     return history
 
 
-def acts_on(case: Case) -> list[tuple[TrailEntry, int]]:
-    """Each act on a group or on its reviews, oldest first, with how many of them it covers."""
-    view, reviews = case.view, np.append(case.members, case.former_members())
+def acts_on(case: Case, former: Array) -> list[tuple[TrailEntry, int]]:
+    """Each act on a group or on its reviews, oldest first, with how many of them it covers.
+
+    `former` are the reviews that have left it.
+    """
+    view, reviews = case.view, np.append(case.members, former)
     keys = view.columns["key"][reviews[view.columns["analyst_time"][reviews] > 0]].tolist()
-    acts: dict[str, tuple[TrailEntry, int]] = {}
+    acts: dict[str, TrailEntry] = {}
+    sizes: Counter[str] = Counter()
     for key in (case.key, *keys):
         for entry in view.ledger.by_key.get(key, ()):
             if not entry.erased:
-                acts[entry.act_id] = (
-                    entry,
-                    acts.get(entry.act_id, (entry, 0))[1] + (key != case.key),
-                )
-    return sorted(acts.values(), key=lambda pair: pair[0].time)
+                acts[entry.act_id] = entry
+                sizes[entry.act_id] += key != case.key
+    return sorted(((acts[act], sizes[act]) for act in acts), key=lambda pair: pair[0].time)

@@ -12,7 +12,7 @@ from shillwatch.models.schema.fields import IP, PRODUCT, USER, Schema
 from shillwatch.models.schema.ids import canonical_ids, review_key
 from shillwatch.models.schema.messages import Verdict
 from shillwatch.models.state.attributes import attribute_values
-from shillwatch.models.state.rows import FAKE, GENUINE, Hit, State, is_open
+from shillwatch.models.state.rows import FAKE, GENUINE, Hit, are_stored, is_open
 from shillwatch.models.state.store import Notices, Store
 
 Decision = Literal["fake", "genuine"] | None
@@ -49,7 +49,7 @@ def find_review(store: Store, review_id: str) -> StoredReview | None:
 def stored_reviews(schema: Schema, store: Store, rows: Rows) -> dict[int, StoredReview]:
     """Those of the rows that are still in the store, by key and in their order."""
     content = store.content(rows["key"].copy())
-    kept = content["review_id"].is_not_null().to_numpy() & (rows["state"] == State.POSTED)
+    kept = are_stored(rows, content["review_id"])
     rows, content = rows.compress(kept), content.filter(kept)
     verdicts = rows["verdict"]
     columns = {

@@ -10,8 +10,8 @@ import pytest
 import redis
 from playwright.sync_api import expect
 
-from benchmarks.service_rig import SHILLWATCH, Serve, environment, until
-from scripts.services import RedisServer, Server, free_ports
+from benchmarks.service_rig import Serve, until
+from scripts.services import Server, free_ports
 from shillwatch.models.errors import UserError
 from shillwatch.stream_app.named_tokens import create_token, list_tokens, revoke_token
 from shillwatch.stream_app.settings import Settings, load_settings
@@ -20,17 +20,6 @@ from tests.stream_app.web.browsing import TOKEN, click, go, sign_in, signed_in, 
 ROLES = ("ingest", "viewer", "moderator", "admin")
 REVIEW = {"type": "review", "review_id": "r", "user_id": "u", "ip": "192.0.2.1", "text": "Fine"}
 DECISION = {"type": "label", "review_id": "r", "label": "fake", "source": "analyst"}
-
-
-def run(settings, *arguments, status=0):
-    done = subprocess.run(
-        [SHILLWATCH, *map(str, arguments)],
-        env=environment(settings),
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == status, done.stderr
-    return done.stderr if status else done.stdout.strip()
 
 
 def bearer(token):
@@ -123,14 +112,10 @@ def test_a_copy_of_a_cookie_ends_with_its_session(browser, server, ending):
             assert copy.post("/decide", data=form).status_code == 401
 
 
-@pytest.fixture
-def own_settings(kafka_address, namespace):
-    with RedisServer() as own:
-        yield own, Settings(_env_file=None, kafka=kafka_address, redis=own.url, namespace=namespace)
-
-
-def test_tokens_are_stored_hashed_and_outlive_redis_and_a_restore(own_settings, tmp_path):
-    own, settings = own_settings
+def test_tokens_are_stored_hashed_and_outlive_redis_and_a_restore(
+    own_redis, own_settings, shillwatch, tmp_path
+):
+    settings = own_settings
     with Serve(settings) as serve:
 
         def status(token):
@@ -139,52 +124,57 @@ def test_tokens_are_stored_hashed_and_outlive_redis_and_a_restore(own_settings, 
         serve.ready().post(REVIEW)
         assert status("none") == 200
         kept, lost = (
-            run(settings, "token", "create", n, "--role", "viewer") for n in ("Kept", "Lost")
+            shillwatch(settings, "token", "create", n, "--role", "viewer").strip()
+            for n in ("Kept", "Lost")
         )
         assert [status(kept), status(lost), status("none")] == [200, 200, 401]
-        assert "already" in run(settings, "token", "create", "kept", "--role", "admin", status=1)
-        run(settings, "backup", tmp_path / "before.zip")
-        run(settings, "token", "revoke", "Lost")
-        assert re.findall(r"(-|\d) +(\w+)$", run(settings, "token", "list"), re.M)[0] == (
+        assert "already" in shillwatch(
+            settings, "token", "create", "kept", "--role", "admin", status=1
+        )
+        shillwatch(settings, "backup", tmp_path / "before.zip")
+        shillwatch(settings, "token", "revoke", "Lost")
+        assert re.findall(r"(-|\d) +(\w+)$", shillwatch(settings, "token", "list"), re.M)[0] == (
             "-",
             "Kept",
         )
-        stored = b"".join(path.read_bytes() for path in own.folder.rglob("*.aof"))
+        stored = b"".join(path.read_bytes() for path in own_redis.folder.rglob("*.aof"))
         assert b"Kept" in stored
         assert kept.encode() not in stored
         for mishap in (
-            redis.from_url(own.url).flushall,
-            lambda: run(settings, "restore", tmp_path / "before.zip", "--force"),
+            redis.from_url(own_redis.url).flushall,
+            lambda: shillwatch(settings, "restore", tmp_path / "before.zip", "--force"),
         ):
             mishap()
             until(lambda: len(list_tokens(settings)) == 2 and status(kept) == 200)
             assert [status(lost), status("none")] == [401, 401]
 
 
-def test_a_folder_keeps_its_tokens_and_a_backup_stays_locked_elsewhere(tmp_path):
+def test_a_folder_keeps_its_tokens_and_a_backup_stays_locked_elsewhere(shillwatch, tmp_path):
     first, second = (Settings(_env_file=None, data=tmp_path / name) for name in "ab")
-    token = run(first, "token", "create", "Site", "--role", "admin")
+    token = shillwatch(first, "token", "create", "Site", "--role", "admin").strip()
     (tmp_path / "events.jsonl").write_text(json.dumps(REVIEW))
-    run(first, "send", tmp_path / "events.jsonl")
-    run(first, "backup", tmp_path / "a.zip")
+    shillwatch(first, "send", tmp_path / "events.jsonl")
+    shillwatch(first, "backup", tmp_path / "a.zip")
     for settings, status in ((first, 200), (second, 401)):
-        run(settings, "restore", tmp_path / "a.zip", "--force")
+        shillwatch(settings, "restore", tmp_path / "a.zip", "--force")
         with Serve(settings) as serve:
             assert serve.ready().http.get("/v1/alerts").status_code == 401
             assert serve.http.get("/v1/alerts", headers=bearer(token)).status_code == status
 
 
-def test_an_outage_keeps_the_note_and_trying_again_saves_once(browser, own_settings, serving):
-    own, _ = own_settings
-    with serving(token=TOKEN, redis=own.url) as server, signed_in(browser, server, "One") as page:
+def test_an_outage_keeps_the_note_and_trying_again_saves_once(browser, own_redis, serving):
+    with (
+        serving(token=TOKEN, redis=own_redis.url) as server,
+        signed_in(browser, server, "One") as page,
+    ):
         server.post(REVIEW)
         page.goto("/review?id=r")
         page.get_by_label("Why, for").fill("Through the outage")
         form = {"decision": page.locator("[data-key=f]").get_attribute("value")}
-        own.kill()
+        own_redis.kill()
         click(page, "Fake")
         expect(page.get_by_label("Your note")).to_have_value("Through the outage")
-        own.start()
+        own_redis.start()
         until(lambda: server.http.get("/healthz").status_code == 200)
         click(page, "Try again")
         assert "marked fake" in told(page)
